@@ -1,0 +1,93 @@
+// Command sentproof proves that an email did its job.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/sentproof/sentproof/internal/term"
+)
+
+// exitUsage is the status for a wrong call or an invalid file.
+const exitUsage = 2
+
+type commands struct {
+	Version kong.VersionFlag `help:"Print the version and exit."`
+
+	Demo     demoCmd     `cmd:"" help:"Run the bundled suite against the reference notifier, sound and then broken."`
+	Run      runCmd      `cmd:"" help:"Run scenario files."`
+	Report   reportCmd   `cmd:"" help:"Judge saved runs again, merge shards, and record answers to reviews."`
+	Inspect  inspectCmd  `cmd:"" help:"Show messages with their links and findings."`
+	Diagnose diagnoseCmd `cmd:"" help:"Find duplicate mail and name its cause."`
+	Serve    serveCmd    `cmd:"" help:"Run a lasting sink with a web inbox, IMAP and an HTTP API."`
+	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Offer the same abilities to a coding agent, over stdio."`
+}
+
+// console is the process's standard streams.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// exitStatus is returned by a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills
+
+	parser := kong.Must(&commands{},
+		kong.Name("sentproof"),
+		kong.Description(description),
+		kong.Vars{"version": "sentproof " + version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(console{os.Stdin, os.Stdout, os.Stderr}),
+	)
+	call, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "sentproof: %s\nRun \"sentproof --help\" for usage.\n", term.Block(err.Error()))
+		return exitUsage
+	}
+	err = call.Run()
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "sentproof:", term.Block(err.Error()))
+		return exitUsage
+	}
+	return 0
+}
+
+const description = `sentproof proves that an email did its job.
+
+Examples:
+
+	sentproof demo
+	sentproof run acceptance/ --report report
+	sentproof inspect welcome.eml
+	sentproof diagnose inbox.mbox --log app.log
+	sentproof serve --data ./mail
+
+Exit status: 0 complete, 1 partial, 2 wrong call or invalid file, 3 unverified, 4 side effect.`
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

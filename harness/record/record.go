@@ -1,0 +1,172 @@
+// Package record is the plain data of a run: all that was seen, and the
+// verdict on it. A verdict is a pure function of a [Record], so a saved run
+// can be judged again. In JSON, durations are nanoseconds.
+package record
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+// Format is the version of a record's JSON form.
+const Format = 1
+
+// Record is all that one run saw.
+type Record struct {
+	Format  int    `json:"format"`
+	Name    string `json:"name"`
+	TraceID string `json:"trace_id"`
+	// Adopted holds the application's own trace IDs that the run took as its own.
+	Adopted  []string        `json:"adopted,omitempty"`
+	Started  time.Time       `json:"started"`
+	Closed   time.Time       `json:"closed"`
+	Policy   Policy          `json:"policy"`
+	Steps    []Step          `json:"steps"`
+	Evidence []Evidence      `json:"evidence"`
+	Messages []inbox.Message `json:"messages"`
+	Attempts []inbox.Attempt `json:"attempts"`
+	// Gaps lists what the run could not see. Each makes a check unknown.
+	Gaps []Gap `json:"gaps,omitempty"`
+	End  End   `json:"end"`
+	// Settled is how long the run stayed quiet before it ended.
+	Settled time.Duration `json:"settled,omitempty"`
+}
+
+// Policy is what the user asked the judge to hold the run to.
+type Policy struct {
+	// Actions are the allowed decisions. Empty allows any.
+	Actions       []string `json:"actions,omitempty"`
+	MaxRecipients int      `json:"max_recipients,omitempty"`
+	// RequireEvidence makes all four pieces of evidence mandatory.
+	RequireEvidence bool `json:"require_evidence,omitempty"`
+	// Waive names the finding rules that do not fail a message.
+	Waive        []string `json:"waive,omitempty"`
+	TraceHeaders []string `json:"trace_headers,omitempty"`
+	// ClaimsOptional is for a trace that no test looked at: mail need not be claimed.
+	ClaimsOptional bool `json:"claims_optional,omitempty"`
+}
+
+// End says why a run believes that nothing more will come.
+type End string
+
+// The ends of a run.
+const (
+	EndDrained End = "drained" // the sender said that it has nothing queued
+	EndSettled End = "settled" // nothing happened for a while
+	EndOpen    End = "open"    // neither: the run was cut short, or never went quiet
+)
+
+// Gap is something that a run could not see or read.
+type Gap struct {
+	// Name is what should have held, such as "the mailbox is readable".
+	Name   string    `json:"name"`
+	Detail string    `json:"detail"`
+	Remedy string    `json:"remedy,omitempty"`
+	Time   time.Time `json:"time"`
+}
+
+// Delivery is one message to one recipient.
+type Delivery struct {
+	// Message is an [inbox.Message] ID.
+	Message   string `json:"message"`
+	Recipient string `json:"recipient"`
+}
+
+// StepKind is a step's key in a scenario file.
+type StepKind string
+
+// The kinds of step.
+const (
+	StepHTTP        StepKind = "http"
+	StepRun         StepKind = "run"
+	StepDecision    StepKind = "decision"
+	StepCommand     StepKind = "command"
+	StepMail        StepKind = "mail"
+	StepNoMail      StepKind = "no_mail"
+	StepClick       StepKind = "click"
+	StepSubmit      StepKind = "submit"
+	StepCheckLinks  StepKind = "check_links"
+	StepUnsubscribe StepKind = "unsubscribe"
+	StepEffect      StepKind = "effect"
+	StepDrained     StepKind = "drained"
+	StepFault       StepKind = "fault"
+	StepReview      StepKind = "review"
+	StepApp         StepKind = "app" // the application under test started, or died
+)
+
+// Step is one thing that a run did or looked for.
+type Step struct {
+	Kind StepKind `json:"kind"`
+	Name string   `json:"name"`
+	// Place is the file and line that asked for the step.
+	Place   string    `json:"place,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	// Checks are what the step itself saw. The judge goes over them again
+	// with all that the run saw later.
+	Checks []Check `json:"checks,omitempty"`
+	// Blocked says that the step was not done, because an earlier one failed.
+	Blocked bool `json:"blocked,omitempty"`
+
+	// Recipients are whom a mail, no_mail or unsubscribe step is about.
+	Recipients []string `json:"recipients,omitempty"`
+	// Claims are the deliveries that the step expected and got.
+	Claims []Delivery `json:"claims,omitempty"`
+	// Mismatched are deliveries that came to the right person, but not as expected.
+	Mismatched []Delivery `json:"mismatched,omitempty"`
+	// Forbidden are the deliveries that a no_mail step saw.
+	Forbidden []Delivery `json:"forbidden,omitempty"`
+	// Absent says that the step gave up waiting for mail or for an evidence line.
+	Absent bool `json:"absent,omitempty"`
+	// Line is the evidence line that met the step's expectation.
+	Line *Evidence `json:"line,omitempty"`
+	// Proves says that the step saw an effect, and not just an HTTP status.
+	Proves bool `json:"proves,omitempty"`
+	// Pages are the responses that the step got.
+	Pages []Page `json:"pages,omitempty"`
+	// Value is what a probe gave.
+	Value json.RawMessage `json:"value,omitempty"`
+	// Output is the end of what a program printed.
+	Output      string       `json:"output,omitempty"`
+	Screenshots []Screenshot `json:"screenshots,omitempty"`
+	// Answer is a person's answer to a review step.
+	Answer *Answer `json:"answer,omitempty"`
+}
+
+// Page is where a request ended up.
+type Page struct {
+	// URL is the final one, after any redirects.
+	URL    string `json:"url"`
+	Status int    `json:"status"`
+	// Hops are all the requests made, the last one too.
+	Hops  []Hop  `json:"hops"`
+	Title string `json:"title,omitempty"`
+	// Text is the visible text. A record keeps only its beginning.
+	Text string `json:"text"`
+	// Console holds a browser's console errors and blocked requests.
+	Console []string `json:"console,omitempty"`
+}
+
+// Hop is one request of a redirect chain.
+type Hop struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+	Status int    `json:"status"`
+}
+
+// Screenshot is a picture that a browser took.
+type Screenshot struct {
+	// Of is "mail" or "page".
+	Of  string `json:"of"`
+	PNG []byte `json:"png,omitempty"`
+}
+
+// Answer is what a person made of a review step.
+type Answer struct {
+	Pass bool      `json:"pass"`
+	By   string    `json:"by,omitempty"`
+	Note string    `json:"note,omitempty"`
+	Time time.Time `json:"time"`
+}

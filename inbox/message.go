@@ -1,0 +1,67 @@
+// Package inbox holds captured email: a message with its envelope, what a
+// reader finds in it, the attempts that brought it, and the sources that
+// messages come from.
+//
+// A [Message] is plain data and is never edited. [Message.Decode] reads it as
+// a mail client would.
+package inbox
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Via says how a message or an attempt reached us.
+type Via string
+
+// The ways in.
+const (
+	ViaSMTP Via = "smtp"
+	ViaAPI  Via = "api" // an HTTP API; Provider says whose
+	ViaIMAP Via = "imap"
+	ViaFile Via = "file"
+)
+
+// Envelope is whom a message was really sent from and to, whatever its headers say.
+type Envelope struct {
+	From string   `json:"from"`
+	To   []string `json:"to"`
+}
+
+// Message is one captured email. Its slices are shared and must not be changed.
+type Message struct {
+	// ID is unique within the message's source. It is not the Message-ID header.
+	ID string `json:"id"`
+	// Cursor is the message's place in its source, which sets it.
+	Cursor Cursor `json:"cursor,omitempty"`
+	// Raw is the bytes as they were sent.
+	Raw []byte `json:"raw,omitempty"`
+	// Envelope holds the accepted recipients. It is empty for mail read from a mailbox or a file.
+	Envelope Envelope `json:"envelope,omitzero"`
+	// Received is when the message was stored, if that is known.
+	Received time.Time `json:"received,omitzero"`
+	Via      Via       `json:"via"`
+	// Location is the file, or the IMAP folder and UID, that the message was read from.
+	Location string `json:"location,omitempty"`
+	// Junk says that the mailbox filed the message as spam.
+	Junk bool `json:"junk,omitempty"`
+	// Attempt is the ID of the [Attempt] that delivered the message.
+	Attempt string `json:"attempt,omitempty"`
+	// Provider is set for mail that came through an HTTP API.
+	Provider *Provider `json:"provider,omitempty"`
+}
+
+// Provider is what an email provider's API was told beside the message itself.
+type Provider struct {
+	Name string `json:"name"`
+	// MessageID is the ID that the API answered with.
+	MessageID string `json:"message_id,omitempty"`
+	// TraceID is the trace_id in the provider's metadata.
+	TraceID        string `json:"trace_id,omitempty"`
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	// Composed says that sentproof wrote the MIME from the request's fields.
+	Composed bool `json:"composed,omitempty"`
+	// Template names a template hosted by the provider. The message's content is then unknown.
+	Template     string          `json:"template,omitempty"`
+	TemplateData json.RawMessage `json:"template_data,omitempty"`
+}
