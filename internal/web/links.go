@@ -1,0 +1,150 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/inbox"
+)
+
+// Outcome is what became of one link.
+type Outcome string
+
+// The outcomes of a link check.
+const (
+	Works      Outcome = "ok"
+	Broken     Outcome = "broken"
+	NoAnswer   Outcome = "no_answer"
+	NotChecked Outcome = "not_checked"
+)
+
+// LinkCheck says which links to request, and how long to wait for each.
+type LinkCheck struct {
+	// CTA and Unsubscribe include the links that a request may spend.
+	CTA, Unsubscribe bool
+	Timeout          time.Duration
+}
+
+// LinkResult is the outcome of requesting one link or image.
+type LinkResult struct {
+	URL     string       `json:"url"`
+	Image   bool         `json:"image"`
+	Outcome Outcome      `json:"outcome"`
+	Detail  string       `json:"detail"`
+	Hops    []record.Hop `json:"hops"`
+}
+
+func (r LinkResult) String() string {
+	if len(r.Hops) > 1 {
+		return fmt.Sprintf("%s: %s (%s)", r.URL, r.Detail, Route(r.Hops))
+	}
+	return r.URL + ": " + r.Detail
+}
+
+// Route writes a redirect chain on one line.
+func Route(hops []record.Hop) string {
+	steps := make([]string, len(hops))
+	for i, hop := range hops {
+		steps[i] = fmt.Sprintf("%s %s %d", hop.Method, hop.URL, hop.Status)
+	}
+	return strings.Join(steps, " -> ")
+}
+
+// CheckLinks requests each web link and image of a message once, without cookies.
+func (n *Network) CheckLinks(ctx context.Context, content inbox.Content, check LinkCheck) []LinkResult {
+	results := []LinkResult{}
+	seen := map[string]bool{}
+	add := func(link string, image bool) {
+		scheme, _, _ := strings.Cut(strings.ToLower(link), ":")
+		if (scheme == "http" || scheme == "https") && !seen[link] {
+			seen[link] = true
+			results = append(results, LinkResult{URL: link, Image: image, Hops: []record.Hop{}})
+		}
+	}
+	for _, link := range content.Links {
+		add(link.URL, false)
+	}
+	for _, image := range content.Images {
+		add(image, true)
+	}
+
+	spared := check.spared(content)
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i := range results {
+		result := &results[i]
+		if reason := spared[withoutTracking(result.URL)]; reason != "" {
+			result.Outcome, result.Detail = NotChecked, reason
+			continue
+		}
+		group.Go(func() error { n.checkLink(ctx, result, check.Timeout); return nil })
+	}
+	_ = group.Wait()
+	return results
+}
+
+// spared maps the URLs that must not be requested to the reason.
+func (c LinkCheck) spared(content inbox.Content) map[string]string {
+	spared := map[string]string{}
+	spare := func(included bool, link, what string) {
+		if !included {
+			spared[withoutTracking(link)] = "left out, since a request may spend " + what
+		}
+	}
+	for _, link := range content.CTACandidates {
+		spare(c.CTA, link.URL, "what may be the call to action")
+	}
+	for _, link := range content.Links {
+		switch link.Role {
+		case inbox.RoleCTA:
+			spare(c.CTA, link.URL, "the call to action")
+		case inbox.RoleUnsubscribe:
+			spare(c.Unsubscribe, link.URL, "an unsubscribe link")
+		}
+	}
+	return spared
+}
+
+// withoutTracking makes the same link the same, whichever part of a message it is in.
+func withoutTracking(link string) string {
+	u, err := parseURL(nil, link)
+	if err != nil {
+		return link
+	}
+	query := u.Query()
+	for name := range query {
+		if strings.HasPrefix(name, "utm_") {
+			delete(query, name)
+		}
+	}
+	u.RawQuery, u.Fragment = query.Encode(), ""
+	return u.String()
+}
+
+func (n *Network) checkLink(ctx context.Context, result *LinkResult, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	page, err := n.NewClient().Do(ctx, Request{URL: result.URL, Discard: true})
+	result.Hops = append(result.Hops, page.Hops...)
+	_, notAllowed := errors.AsType[*NotAllowedError](err)
+	switch {
+	case notAllowed:
+		result.Outcome, result.Detail = NotChecked, err.Error()
+	case err != nil && ctx.Err() != nil:
+		result.Outcome, result.Detail = NoAnswer, fmt.Sprintf("no answer within %s", timeout)
+	case err != nil:
+		result.Outcome, result.Detail = Broken, err.Error()
+	case page.Status/100 != 2:
+		result.Outcome, result.Detail = Broken, fmt.Sprintf("status %d", page.Status)
+	case result.Image && page.doc != nil && page.Header.Get("Content-Type") != "":
+		result.Outcome, result.Detail = Broken, "a web page, not an image"
+	default:
+		result.Outcome, result.Detail = Works, fmt.Sprintf("status %d", page.Status)
+	}
+}

@@ -1,0 +1,180 @@
+// Package web follows links as a person's browser would, and only where allowed.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Rules say where requests may go beyond loopback.
+type Rules struct {
+	// Allow holds "host", "host:port" and "*.domain".
+	Allow []string
+	// Map sends a host, or a host and port, to a test server's URL or address.
+	Map     map[string]string
+	RootCAs *x509.CertPool
+}
+
+// NotAllowedError says that a request was not made because of its host.
+type NotAllowedError struct{ Host string }
+
+func (e *NotAllowedError) Error() string {
+	return fmt.Sprintf("host %s is not allowed, so it was not requested", e.Host)
+}
+
+// Network is an [http.RoundTripper] that enforces the rules when it dials.
+type Network struct {
+	allow          []hostPattern
+	mapped         map[hostPattern]*url.URL
+	direct, toTest *http.Transport
+}
+
+// hostPattern has an empty port to match any.
+type hostPattern struct{ host, port string }
+
+// NewNetwork checks the rules.
+func NewNetwork(rules Rules) (*Network, error) {
+	n := &Network{mapped: map[hostPattern]*url.URL{}}
+	for _, entry := range rules.Allow {
+		pattern, err := parsePattern(entry)
+		if err != nil {
+			return nil, fmt.Errorf("allowed host %w", err)
+		}
+		n.allow = append(n.allow, pattern)
+	}
+	for entry, target := range rules.Map {
+		pattern, err := parsePattern(entry)
+		if err != nil {
+			return nil, fmt.Errorf("mapped host %w", err)
+		}
+		if !strings.Contains(target, "://") {
+			target = "http://" + target
+		}
+		to, err := url.Parse(target)
+		if err != nil || !isWeb(to) || strings.Trim(to.Path, "/") != "" {
+			return nil, fmt.Errorf("host %s is mapped to %q: want a server such as http://127.0.0.1:8080, without a path", entry, rules.Map[entry])
+		}
+		n.mapped[pattern] = to
+	}
+	// A transport sends a GET again if a reused connection breaks, and a click must happen once.
+	n.direct = &http.Transport{DisableKeepAlives: true, DialContext: n.dialAllowed, TLSClientConfig: &tls.Config{RootCAs: rules.RootCAs}}
+	// A test server's certificate cannot be for the name that it stands in for.
+	n.toTest = &http.Transport{DisableKeepAlives: true, DialContext: dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	return n, nil
+}
+
+func parsePattern(entry string) (hostPattern, error) {
+	u, err := url.Parse("//" + strings.TrimPrefix(strings.TrimPrefix(entry, "https://"), "http://"))
+	if err != nil || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" ||
+		strings.Contains(strings.TrimPrefix(u.Hostname(), "*."), "*") {
+		return hostPattern{}, fmt.Errorf("%q: want host, host:port or *.domain", entry)
+	}
+	return hostPattern{canonical(u.Hostname()), u.Port()}, nil
+}
+
+// patternsFor lists the patterns that would match, the most specific first.
+func patternsFor(host, port string) []hostPattern {
+	host = canonical(host)
+	patterns := []hostPattern{{host, port}, {host, ""}}
+	for i, c := range host {
+		if c == '.' {
+			patterns = append(patterns, hostPattern{"*" + host[i:], port}, hostPattern{"*" + host[i:], ""})
+		}
+	}
+	return patterns
+}
+
+func canonical(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+
+func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" }
+
+func portOf(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	default:
+		return "80"
+	}
+}
+
+// IsLoopback says whether a host is this machine. It never asks DNS.
+func IsLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.IsLoopback() || isLocalhost(host)
+}
+
+func isLocalhost(host string) bool { return strings.HasSuffix("."+canonical(host), ".localhost") }
+
+// Permits returns nil if the URL may be requested, and else why not.
+func (n *Network) Permits(u *url.URL) error {
+	if !isWeb(u) {
+		return fmt.Errorf("%q is not an absolute http or https URL", u.Redacted())
+	}
+	if n.target(u) != nil {
+		return nil
+	}
+	return n.allows(u.Hostname(), portOf(u))
+}
+
+func (n *Network) allows(host, port string) error {
+	allowed := func(p hostPattern) bool { return slices.Contains(n.allow, p) }
+	if IsLoopback(host) || slices.ContainsFunc(patternsFor(host, port), allowed) {
+		return nil
+	}
+	return &NotAllowedError{Host: host}
+}
+
+func (n *Network) target(u *url.URL) *url.URL {
+	for _, pattern := range patternsFor(u.Hostname(), portOf(u)) {
+		if to := n.mapped[pattern]; to != nil {
+			return to
+		}
+	}
+	return nil
+}
+
+// RoundTrip implements [http.RoundTripper].
+func (n *Network) RoundTrip(req *http.Request) (*http.Response, error) {
+	to := n.target(req.URL)
+	if to == nil {
+		return n.direct.RoundTrip(req)
+	}
+	out := req.Clone(req.Context())
+	out.URL.Scheme, out.URL.Host = to.Scheme, to.Host
+	if out.Host == "" {
+		out.Host = req.URL.Host
+	}
+	if req.URL.Scheme != to.Scheme {
+		out.Header.Set("X-Forwarded-Proto", req.URL.Scheme)
+	}
+	return n.toTest.RoundTrip(out)
+}
+
+func (n *Network) dialAllowed(ctx context.Context, network, addr string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.allows(host, port); err != nil {
+		return nil, err
+	}
+	return dial(ctx, network, addr)
+}
+
+// dial keeps names under localhost on this machine, as browsers do.
+func dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	if host, port, err := net.SplitHostPort(addr); err == nil && isLocalhost(host) {
+		addr = net.JoinHostPort("localhost", port)
+	}
+	return new(net.Dialer).DialContext(ctx, network, addr)
+}
