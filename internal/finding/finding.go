@@ -1,0 +1,73 @@
+// Package finding names what can be wrong with a message, and collects what is.
+package finding
+
+import (
+	"fmt"
+	"slices"
+)
+
+// maxPerRule bounds how many findings of one rule and severity a message gets.
+const maxPerRule = 20
+
+// Severity says how bad a finding is.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Info    Severity = "info"
+)
+
+// Finding is one breach of a rule.
+type Finding struct {
+	Rule                   Rule
+	Severity               Severity
+	Place, Message, Remedy string
+}
+
+// List collects findings, once each. A nil list collects nothing.
+type List struct{ found map[kind][]Finding }
+
+type kind struct {
+	rule     Rule
+	severity Severity
+}
+
+// Add records a finding with its rule's severity.
+func (l *List) Add(rule Rule, place, format string, args ...any) {
+	l.AddIf(true, rule, place, format, args...)
+}
+
+// AddIf is like [List.Add], but an error that is not certain becomes a warning.
+func (l *List) AddIf(certain bool, rule Rule, place, format string, args ...any) {
+	if l == nil {
+		return
+	}
+	about := rules[slices.IndexFunc(rules, func(d Description) bool { return d.Rule == rule })]
+	k := kind{rule, about.Severity}
+	if !certain && k.severity == Error {
+		k.severity = Warning
+	}
+	if len(l.found[k]) == maxPerRule {
+		return
+	}
+	f := Finding{rule, k.severity, place, fmt.Sprintf(format, args...), about.Remedy}
+	if l.found == nil {
+		l.found = map[kind][]Finding{}
+	}
+	if !slices.Contains(l.found[k], f) {
+		l.found[k] = append(l.found[k], f)
+	}
+}
+
+// Sorted returns the findings, the most severe first.
+func (l *List) Sorted() []Finding {
+	var all []Finding
+	for _, severity := range []Severity{Error, Warning, Info} {
+		for _, about := range rules {
+			all = append(all, l.found[kind{about.Rule, severity}]...)
+		}
+	}
+	return all
+}

@@ -1,0 +1,131 @@
+package finding
+
+import "slices"
+
+// Rule is a stable name, by which users waive a finding.
+type Rule string
+
+// The rules. docs/links-and-findings.md says when each applies.
+const (
+	Placeholder Rule = "placeholder"
+
+	LinkEmpty           Rule = "link_empty"
+	LinkRelative        Rule = "link_relative"
+	LinkScript          Rule = "link_script"
+	LinkMalformed       Rule = "link_malformed"
+	LinkEscapedTwice    Rule = "link_escaped_twice"
+	LinkCorrupted       Rule = "link_corrupted"
+	LinkWhitespace      Rule = "link_whitespace"
+	LinkEntityName      Rule = "link_entity_name"
+	LinkPlusUnescaped   Rule = "link_plus_unescaped"
+	LinkLabelDiffers    Rule = "link_label_differs"
+	LinkWrapped         Rule = "link_wrapped"
+	ImageSource         Rule = "image_source"
+	PartsDiffer         Rule = "parts_differ"
+	OutlookDiffers      Rule = "outlook_differs"
+	OutlookLinkMissing  Rule = "outlook_link_missing"
+	OutlookCommentsLost Rule = "outlook_comments_lost"
+	CTAAmbiguous        Rule = "cta_ambiguous"
+
+	UnsubscribeInvalid  Rule = "unsubscribe_invalid"
+	UnsubscribeEncoded  Rule = "unsubscribe_encoded"
+	UnsubscribeFolded   Rule = "unsubscribe_folded"
+	UnsubscribeMailOnly Rule = "unsubscribe_mailto_only"
+	OneClickInvalid     Rule = "one_click_invalid"
+	OneClickInsecure    Rule = "one_click_insecure"
+	OneClickMissing     Rule = "one_click_missing"
+
+	BccHeader        Rule = "bcc_header"
+	FromMissing      Rule = "from_missing"
+	DateMissing      Rule = "date_missing"
+	MessageIDMissing Rule = "message_id_missing"
+	HeaderRepeated   Rule = "header_repeated"
+	HeaderMalformed  Rule = "header_malformed"
+
+	BoundaryMissing   Rule = "boundary_missing"
+	MIMEMalformed     Rule = "mime_malformed"
+	EncodingMalformed Rule = "encoding_malformed"
+	CharsetUnknown    Rule = "charset_unknown"
+	CharsetWrong      Rule = "charset_wrong"
+	LineTooLong       Rule = "line_too_long"
+	BareLineFeed      Rule = "bare_line_feed"
+	DotStuffing       Rule = "dot_stuffing"
+	BodyEmpty         Rule = "body_empty"
+	HTMLAsText        Rule = "html_as_text"
+	HTMLClipped       Rule = "html_clipped"
+	Junk              Rule = "junk"
+	LimitExceeded     Rule = "limit_exceeded"
+
+	DKIMInvalid     Rule = "dkim_invalid"
+	DKIMUnverified  Rule = "dkim_unverified"
+	DKIMMissing     Rule = "dkim_missing"
+	DKIMUnsubscribe Rule = "dkim_unsubscribe_unsigned"
+	DKIMValid       Rule = "dkim_valid"
+)
+
+// Description gives a rule's highest severity and its remedy.
+type Description struct {
+	Rule     Rule
+	Severity Severity
+	Remedy   string
+}
+
+// Rules describes every rule.
+func Rules() []Description { return slices.Clone(rules) }
+
+var rules = []Description{
+	{Placeholder, Error, "Give the template this value, and render it before sending."},
+
+	{LinkEmpty, Error, "Give the link its URL."},
+	{LinkRelative, Error, "Write the scheme and host: mail has no base URL."},
+	{LinkScript, Error, "Link to a web page: mail clients run no scripts and open no local files."},
+	{LinkMalformed, Error, "Build the URL with a URL library, and check the configured base URL."},
+	{LinkEscapedTwice, Error, "Escape a URL once in HTML, and not at all in plain text."},
+	{LinkCorrupted, Error, "Encode the body as its header says: quoted-printable writes = as =3D."},
+	{LinkWhitespace, Warning, "Percent-encode spaces, and use a transfer encoding so that no relay breaks the line."},
+	{LinkEntityName, Warning, "Write & as &amp; in HTML."},
+	{LinkPlusUnescaped, Warning, "Write + as %2B in a query."},
+	{LinkLabelDiffers, Warning, "Show the URL that the link leads to, or use words as the label."},
+	{LinkWrapped, Info, "Make sure that the link still works after a scanner has fetched it."},
+	{ImageSource, Warning, "Use an absolute URL, or the Content-ID of a part of the message."},
+	{PartsDiffer, Warning, "Render the text and the HTML from the same values, with white space around URLs in the text."},
+	{OutlookDiffers, Warning, "Give the Outlook button the URL of the ordinary one."},
+	{OutlookLinkMissing, Warning, "Put an href on the VML shape."},
+	{OutlookCommentsLost, Warning, "Keep conditional comments through rendering: Go's html/template drops them."},
+	{CTAAmbiguous, Info, "Mark the link with data-cta, log the command's cta_url, or name the link to click."},
+
+	{UnsubscribeInvalid, Error, "Write absolute https or mailto URLs, each in angle brackets, with commas between."},
+	{UnsubscribeEncoded, Warning, "Send the header as plain ASCII on one line: Gmail ignores it when it is encoded."},
+	{UnsubscribeFolded, Warning, "Fold the header only between URLs."},
+	{UnsubscribeMailOnly, Info, "Add an https URL: sentproof cannot unsubscribe by mail."},
+	{OneClickInvalid, Error, "Send List-Unsubscribe-Post: List-Unsubscribe=One-Click, with an https URL in List-Unsubscribe."},
+	{OneClickInsecure, Warning, "Use https, as RFC 8058 requires."},
+	{OneClickMissing, Info, "Add List-Unsubscribe-Post: Gmail and Yahoo require it of bulk senders."},
+
+	{BccHeader, Warning, "Name blind recipients only in the envelope."},
+	{FromMissing, Warning, "Add a From header with one address."},
+	{DateMissing, Warning, "Add a Date header in the format of RFC 5322."},
+	{MessageIDMissing, Warning, "Add a unique Message-ID header."},
+	{HeaderRepeated, Warning, "Set the header once."},
+	{HeaderMalformed, Warning, "Write the header with a mail library."},
+
+	{BoundaryMissing, Error, "Separate the parts with the boundary that Content-Type names."},
+	{MIMEMalformed, Warning, "Write the parts with a MIME library."},
+	{EncodingMalformed, Warning, "Encode the part once, as its Content-Transfer-Encoding says."},
+	{CharsetUnknown, Warning, "Send UTF-8, and say so in Content-Type."},
+	{CharsetWrong, Warning, "Name the charset that the text is really in."},
+	{LineTooLong, Warning, "Use quoted-printable or base64: relays break or refuse long lines."},
+	{BareLineFeed, Warning, "End every line with CRLF."},
+	{DotStuffing, Warning, "Double a dot at the start of a line exactly once; a mail library does it for you."},
+	{BodyEmpty, Warning, "Check that the template rendered, and that a blank line follows the header."},
+	{HTMLAsText, Warning, "Send it with Content-Type: text/html."},
+	{HTMLClipped, Warning, "Shorten the HTML."},
+	{Junk, Warning, "Check SPF, DKIM and DMARC, and the mailbox's filters."},
+	{LimitExceeded, Error, "Send a simpler message: what lies past the limit was not checked."},
+
+	{DKIMInvalid, Error, "Sign last, with the key that is published for this selector."},
+	{DKIMUnverified, Warning, "Supply the public key of this selector and domain."},
+	{DKIMMissing, Warning, "Sign the message, or inspect a copy from after the relay that signs it."},
+	{DKIMUnsubscribe, Warning, "List both unsubscribe headers in the signature's h= tag, as RFC 8058 requires."},
+	{DKIMValid, Info, "Nothing needs doing."},
+}
