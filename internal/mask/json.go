@@ -1,0 +1,84 @@
+package mask
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+)
+
+// JSON is like the function [JSON].
+func (m *Masker) JSON(value json.RawMessage) json.RawMessage {
+	if len(value) == 0 {
+		return value
+	}
+	if !json.Valid(value) {
+		return json.RawMessage(quote(m.Text(string(value))))
+	}
+	// A secret may stand bare before it stands under its key, so all are learned first.
+	named := rewrite(string(value), func(_ string, kind secrecy, text string, number bool) string {
+		switch {
+		case kind >= secret || kind == secretText && !number:
+			return m.standIn(text)
+		case number:
+			return text
+		}
+		return m.hideNamed(text)
+	})
+	return json.RawMessage(rewrite(named, func(key string, _ secrecy, text string, number bool) string {
+		if number || key == "trace_id" {
+			return text
+		}
+		return m.hideKnown(text)
+	}))
+}
+
+// rewrite passes each string and number of valid JSON through change, with
+// its key and the secrecy of the keys above it. What changes becomes a string.
+func rewrite(doc string, change func(key string, kind secrecy, text string, number bool) string) string {
+	type level struct {
+		key              string
+		inherited, under secrecy
+	}
+	edit, levels := editor{text: doc}, []level{{}}
+	for at := 0; at < len(doc); {
+		top, end := &levels[len(levels)-1], at+1
+		switch c := doc[at]; {
+		case c == '{' || c == '[':
+			levels = append(levels, level{top.key, top.under, top.under})
+		case c == '}' || c == ']':
+			levels = levels[:len(levels)-1]
+		case c == '"':
+			_, end = value(doc, at, "")
+			end++
+			text := unquote(doc[at:end])
+			if next := skip(doc, end, space); next < len(doc) && doc[next] == ':' {
+				top.key, top.under = text, max(top.inherited, secrecyOf(text))
+			} else if changed := change(top.key, top.under, text, false); changed != text {
+				edit.replace(at, end, quote(changed))
+			}
+		case c == '-' || '0' <= c && c <= '9':
+			end = until(doc, at, space+",]}")
+			if changed := change(top.key, top.under, doc[at:end], true); changed != doc[at:end] {
+				edit.replace(at, end, quote(changed))
+			}
+		}
+		at = end
+	}
+	return edit.result()
+}
+
+func unquote(literal string) string {
+	text := literal[1 : len(literal)-1]
+	if strings.Contains(text, `\`) {
+		_ = json.Unmarshal([]byte(literal), &text) // the document is valid
+	}
+	return text
+}
+
+func quote(text string) string {
+	var literal bytes.Buffer
+	encoder := json.NewEncoder(&literal)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return strings.TrimSuffix(literal.String(), "\n")
+}

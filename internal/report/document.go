@@ -1,0 +1,96 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"slices"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/mask"
+	"github.com/sentproof/sentproof/internal/saved"
+)
+
+const reportKind = "sentproof report"
+
+// Document is what --json prints and report.json holds. Its secrets are masked, and its lists are never nil.
+type Document struct {
+	saved.Head
+	Title string       `json:"title,omitempty"`
+	State record.State `json:"state"`
+	Shard Shard        `json:"shard,omitzero"`
+	// Problems say why merged folders are not one whole suite.
+	Problems  []string  `json:"problems"`
+	Runs      []Result  `json:"runs"`
+	Scenarios []Repeats `json:"scenarios"`
+	Plan      []Planned `json:"plan"`
+}
+
+// Result is one run of a [Document].
+type Result struct {
+	record.Verdict
+	Planned
+	// Folder is where a report keeps the run. It is empty if the run was not done.
+	Folder  string  `json:"folder"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Document returns the suite's outcome.
+func (s *Suite) Document() Document {
+	runs := s.results()
+	doc := Document{
+		Head: saved.Head{Format: record.Format, Kind: reportKind}, Title: s.Title, State: s.State(), Shard: s.Shard,
+		Problems: list(s.problems), Runs: []Result{}, Scenarios: repeatsOf(runs), Plan: list(s.Plan),
+	}
+	for i, run := range runs {
+		result := Result{Verdict: Masked(run.Record, run.Verdict), Planned: run.Planned, Seconds: run.seconds()}
+		if run.Record != nil {
+			result.Folder = runFolder(i, run)
+		}
+		doc.Runs = append(doc.Runs, result)
+	}
+	return doc
+}
+
+// WriteJSON prints the suite's [Document].
+func (s *Suite) WriteJSON(w io.Writer) error {
+	text, err := saved.Marshal(s.Document())
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
+
+// Masked returns a verdict that is fit to show: without the secrets of its record, which may be nil.
+func Masked(rec *record.Record, v record.Verdict) record.Verdict {
+	v = hide(maskerOf(rec), v)
+	v.Pieces, v.Checks, v.Duplicates = list(v.Pieces), list(v.Checks), list(v.Duplicates)
+	v.Missing, v.Extra = list(v.Missing), list(v.Extra)
+	return v
+}
+
+// maskerOf returns a masker that knows the secrets of a record.
+func maskerOf(rec *record.Record) *mask.Masker {
+	masker := new(mask.Masker)
+	if rec != nil {
+		if text, err := json.Marshal(saved.WithoutBytes(rec)); err == nil {
+			masker.JSON(text)
+		}
+	}
+	return masker
+}
+
+// hide masks every text in a value. One that JSON cannot hold comes back empty, never unmasked.
+func hide[T any](masker *mask.Masker, value T) T {
+	var masked T
+	if text, err := saved.Marshal(value); err == nil {
+		_ = json.Unmarshal(masker.JSON(text), &masked) // only strings have changed
+	}
+	return masked
+}
+
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return slices.Clip(items)
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/term"
+)
+
+// Explain writes a run for a terminal, without its secrets: its state, and all that did not pass.
+func (r Run) Explain() string {
+	if r.Record == nil {
+		return fmt.Sprintf("%s: %s", r.Verdict.State, r.Verdict.Checks[0].Got)
+	}
+	return term.Block(maskerOf(r.Record).Text(judge.Explain(r.Record, r.Verdict)))
+}
+
+// WriteSummary prints the end of a terminal's output: the statistics of
+// repeats, the runs that were not done, the open reviews, and the suite's state.
+func (s *Suite) WriteSummary(w io.Writer) {
+	runs := s.results()
+	repeats := repeatsOf(runs)
+	if anyRepeated(repeats) {
+		writeRepeats(w, repeats)
+	}
+	for _, r := range repeats {
+		if r.NotRun > 0 {
+			fmt.Fprintf(w, "not run: %s (%d of %d)\n", term.Line(r.Name), r.NotRun, r.NotRun+r.Runs)
+		}
+	}
+	for _, review := range s.openReviews() {
+		fmt.Fprintf(w, "review %s of %s: %s\n", term.Line(review.id), term.Line(review.run.label(false)), term.Line(review.question()))
+	}
+	for _, problem := range s.problems {
+		fmt.Fprintln(w, "problem:", term.Line(problem))
+	}
+	fmt.Fprintf(w, "%s: %s\n", Paint(w, s.State()), s.tally())
+}
+
+// Paint returns a state's name, in its colour if w takes colours.
+func Paint(w io.Writer, state record.State) string {
+	if !term.HasColor(w) {
+		return string(state)
+	}
+	colour := map[record.State]string{record.Complete: "32", record.Partial: "31", record.SideEffect: "35", record.Unverified: "33"}
+	return "\x1b[1;" + colour[state] + "m" + string(state) + "\x1b[0m"
+}
+
+// tally counts the runs by state, as in "3 runs: 1 partial, 2 complete".
+func (s *Suite) tally() string {
+	runs := s.results()
+	counts := map[record.State]int{}
+	for _, run := range runs {
+		counts[run.Verdict.State]++
+	}
+	var parts []string
+	for _, state := range worstFirst() {
+		if counts[state] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		}
+	}
+	text := plural(len(runs), "run")
+	if len(parts) > 1 {
+		text += " (" + strings.Join(parts, ", ") + ")"
+	}
+	if s.Shard.Count > 0 {
+		text += " in shard " + s.Shard.String()
+	}
+	return text
+}
+
+func worstFirst() []record.State {
+	return []record.State{record.SideEffect, record.Partial, record.Unverified, record.Complete}
+}
+
+func writeRepeats(w io.Writer, repeats []Repeats) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "scenario\tpasses\t95% interval\tany of k\tall of k\tneed a person\tside effects\tmedian\tslowest")
+	for _, r := range repeats {
+		if r.Runs == 0 {
+			continue
+		}
+		k := r.headline()
+		fmt.Fprintf(table, "%s\t%d of %d\t%s to %s\tpass@%d %s\tpass^%d %s\t%d\t%d\t%.2fs\t%.2fs\n",
+			term.Line(r.Name), r.Passes, r.Runs, chance(r.Interval[0]), chance(r.Interval[1]),
+			k.K, chance(k.Any), k.K, chance(k.All), r.NeedPerson, r.SideEffects, r.Seconds.Median, r.Seconds.Max)
+	}
+	_ = table.Flush() // as with the other lines, a closed terminal is no error of the suite
+	fmt.Fprintln(w)
+}
+
+// chance writes a probability, and never rounds it to a certainty.
+func chance(p float64) string {
+	if 0 < p && p < 1 {
+		p = math.Max(0.01, math.Min(p, 0.99))
+	}
+	return fmt.Sprintf("%.2f", p)
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
