@@ -17,7 +17,8 @@ type Query struct {
 	TraceID string
 	// Recipient, if set, must equal one of its recipients, whatever the case.
 	Recipient string
-	// Limit, if set, bounds how much one read returns. Read on from [Batch.Next].
+	// Limit, if set, bounds each list of the batch. A list may be shorter though
+	// there is more: read on from [Batch.Next] until it stops moving.
 	Limit int
 }
 
@@ -34,9 +35,10 @@ type Batch struct {
 	Next Cursor `json:"next"`
 }
 
-// Loss is what is still known of a message that a store no longer has.
+// Loss is what is still known of a message or an evidence line that a store no
+// longer has. A loss with no message, trace or recipient could be anyone's.
 type Loss struct {
-	// Message is its ID.
+	// Message is the message's ID, if that is known.
 	Message    string    `json:"message"`
 	TraceIDs   []string  `json:"trace_ids"`
 	Recipients []string  `json:"recipients"`
