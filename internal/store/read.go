@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -13,7 +15,14 @@ const maxBatchBytes = 32 << 20
 // Read implements [inbox.Source]. It is indexed by trace and by recipient.
 // An attempt has the traces of the mail that it carried, and evidence has no recipient.
 func (s *Store) Read(ctx context.Context, q inbox.Query) (inbox.Batch, error) {
-	return consistently(s, func() (inbox.Batch, error) { return s.read(ctx, q) })
+	keys := Selection{TraceID: q.TraceID, Recipient: q.Recipient}.keys()
+	return consistently(s, func() (inbox.Batch, error) { return s.read(ctx, keys, q.After, q.Limit) })
+}
+
+// Joined returns the evidence lines that have a value among their [Evidence.Joins], oldest first.
+func (s *Store) Joined(ctx context.Context, join string) ([]json.RawMessage, error) {
+	batch, err := consistently(s, func() (inbox.Batch, error) { return s.read(ctx, []key{{byJoin, join}}, 0, 0) })
+	return batch.Evidence, err
 }
 
 // consistently runs a read again, with writers held off, if a record went away under it.
@@ -28,11 +37,11 @@ func consistently[T any](s *Store, read func() (T, error)) (T, error) {
 	return read()
 }
 
-func (s *Store) read(ctx context.Context, q inbox.Query) (inbox.Batch, error) {
-	if err := errors.Join(ctx.Err(), s.err()); err != nil {
+func (s *Store) read(ctx context.Context, keys []key, after inbox.Cursor, limit int) (inbox.Batch, error) {
+	if err := cmp.Or(ctx.Err(), s.err()); err != nil {
 		return inbox.Batch{}, err
 	}
-	batch, entries := s.selectBatch(q)
+	batch, entries := s.selectBatch(keys, after, limit)
 	for _, e := range entries {
 		if err := ctx.Err(); err != nil {
 			return inbox.Batch{}, err
@@ -56,16 +65,15 @@ func (s *Store) read(ctx context.Context, q inbox.Query) (inbox.Batch, error) {
 }
 
 // selectBatch returns the entries that a query selects, and the batch to put their contents in.
-func (s *Store) selectBatch(q inbox.Query) (inbox.Batch, []entry) {
-	keys := Selection{TraceID: q.TraceID, Recipient: q.Recipient}.keys()
+func (s *Store) selectBatch(keys []key, after inbox.Cursor, limit int) (inbox.Batch, []entry) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	batch := inbox.Batch{Next: s.catalog.end, Lost: s.catalog.forgotten.losses(keys, q.After)}
+	batch := inbox.Batch{Next: s.catalog.end, Lost: s.catalog.forgotten.losses(keys, after)}
 	var entries []entry
 	var count [kinds]int
 	var size int64
-	for e := range s.catalog.oldestFirst(keys, q.After) {
-		if q.Limit > 0 && (count[e.kind] == q.Limit || size > maxBatchBytes) {
+	for e := range s.catalog.oldestFirst(keys, after) {
+		if limit > 0 && (count[e.kind] == limit || size > maxBatchBytes) {
 			batch.Next = e.cursor - 1
 			break
 		}

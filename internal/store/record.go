@@ -46,6 +46,7 @@ const (
 	byRecipient field = 'r'
 	byAddress   field = 'a'
 	byMessageID field = 'm'
+	byJoin      field = 'j'
 )
 
 // key is something that a record can be found by.

@@ -91,7 +91,9 @@ func (s *Store) Add(attempt inbox.Attempt, delivered ...inbox.Message) error {
 type Evidence struct {
 	// TraceID is what a query finds the line by.
 	TraceID string
-	Line    json.RawMessage
+	// Joins are further values that [Store.Joined] finds it by, such as an idempotency key.
+	Joins []string
+	Line  json.RawMessage
 }
 
 // AddEvidence stores all of the lines or none. Read returns them as they were given.
@@ -102,9 +104,8 @@ func (s *Store) AddEvidence(lines ...Evidence) error {
 		if !json.Valid(e.Line) {
 			return fmt.Errorf("evidence line %d is not JSON", i+1)
 		}
-		records[i] = &record{
-			kind: kindEvidence, time: now, size: len(e.Line), keys: appendKeys(nil, byTrace, e.TraceID), evidence: bytes.Clone(e.Line),
-		}
+		keys := appendKeys(appendKeys(nil, byTrace, e.TraceID), byJoin, e.Joins...)
+		records[i] = &record{kind: kindEvidence, time: now, size: len(e.Line), keys: keys, evidence: bytes.Clone(e.Line)}
 	}
 	return s.append(records)
 }
