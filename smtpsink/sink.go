@@ -1,23 +1,27 @@
 // Package smtpsink is an SMTP server that keeps what it is sent and relays nothing.
+//
+// A [Sink] stores each message byte for byte, and every attempt to send one,
+// refused ones too. An attempt is in the store before its sender hears the
+// outcome. [Sink.Inject] scripts the failures that make senders lose or repeat mail.
 package smtpsink
 
 import (
+	"cmp"
+	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
+	"fmt"
+	"maps"
+	"net"
 	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
-)
-
-// TLSMode says how a sink offers TLS.
-type TLSMode string
-
-// The TLS modes. The zero value offers none.
-const (
-	StartTLS         TLSMode = "starttls"
-	StartTLSRequired TLSMode = "starttls_required"
-	ImplicitTLS      TLSMode = "implicit"
 )
 
 // Config sets up a sink. The zero value listens on a free loopback port and accepts anything.
@@ -27,62 +31,138 @@ type Config struct {
 	TLS  TLSMode
 	// Certificate is used in place of a generated one.
 	Certificate *tls.Certificate
-	// User and Password, if set, are required of every sender.
+	// User and Password, if set, are required of every SMTP sender.
 	User, Password string
 	// Store is where mail goes. The default is a new [inbox.Memory].
 	Store inbox.Store
 }
 
-// Sink is a running SMTP server.
-type Sink struct{}
-
-// Start listens and serves until [Sink.Close].
-func Start(Config) (*Sink, error) { return nil, errors.ErrUnsupported }
-
-// Addr returns the host and port that the sink listens on.
-func (s *Sink) Addr() string { return "" }
-
-// Store returns where the sink keeps mail and attempts.
-func (s *Sink) Store() inbox.Store { return nil }
-
-// CA returns the PEM certificate that senders must trust, or nil without a generated one.
-func (s *Sink) CA() []byte { return nil }
-
-// InFlight returns the attempts that have begun and are not yet stored, without transcripts.
-func (s *Sink) InFlight() []inbox.Attempt { return nil }
-
-// ProviderHandler serves the providers' HTTP APIs into the same store, under the same faults.
-func (s *Sink) ProviderHandler() http.Handler { return nil }
-
-// Close stops the sink and waits until every connection has ended.
-func (s *Sink) Close() error { return nil }
-
-// Fault is a scripted failure.
-type Fault struct {
-	At inbox.Stage `json:"at"`
-	// Do is "drop", "stall", a reply code such as "451", "greylist" or "rate_limit".
-	Do string `json:"do"`
-	// To limits the fault to mail for one recipient.
-	To string `json:"to,omitempty"`
-	// Times is how often the fault fires. The default is once.
-	Times int `json:"times,omitempty"`
-	// After is how many occasions pass unharmed first.
-	After int `json:"after,omitempty"`
-	// For is how long a stall, a greylisting or a rate limit lasts.
-	For time.Duration `json:"for,omitempty"`
+// limits bound what senders can cost. Tests lower them.
+type limits struct {
+	messageBytes int
+	// receivingBytes bounds the large messages that are being received at one time, together.
+	receivingBytes int64
+	recipients     int
+	// failures is how many refusals one attempt may collect before the sink hangs up.
+	failures    int
+	connections int64
+	idle        time.Duration
+	// tlsSilence is how long a sender may wait on an implicit-TLS port before that is noted as a likely mistake.
+	tlsSilence time.Duration
 }
 
-// Validate says what is wrong with a fault, if anything.
-func (f Fault) Validate() error { return nil }
+func defaultLimits() limits {
+	return limits{
+		messageBytes:   50 << 20,
+		receivingBytes: 512 << 20,
+		recipients:     1000,
+		failures:       2000,
+		connections:    4096,
+		idle:           5 * time.Minute,
+		tlsSilence:     2 * time.Second,
+	}
+}
 
-// Injection is a fault that a sink has been given.
-type Injection struct{}
+// Sink is a running SMTP server. It is safe for concurrent use.
+type Sink struct {
+	config   Config
+	limits   limits
+	listener net.Listener
+	tls      *tls.Config
+	ca       []byte
+	faults   script
 
-// Inject arms a fault.
-func (s *Sink) Inject(Fault) (*Injection, error) { return nil, errors.ErrUnsupported }
+	idPrefix    string
+	lastID      atomic.Int64
+	connections atomic.Int64
+	receiving   atomic.Int64
 
-// Fired returns how often the fault has fired.
-func (i *Injection) Fired() int { return 0 }
+	running context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
 
-// Remove disarms the fault.
-func (i *Injection) Remove() {}
+	mu       sync.Mutex
+	inFlight map[string]inbox.Attempt
+}
+
+// Start listens and serves until [Sink.Close].
+func Start(config Config) (*Sink, error) { return start(config, defaultLimits()) }
+
+func start(config Config, limits limits) (*Sink, error) {
+	if config.Store == nil {
+		config.Store = inbox.NewMemory()
+	}
+	s := &Sink{config: config, limits: limits, idPrefix: rand.Text()[:10], inFlight: map[string]inbox.Attempt{}}
+	var err error
+	if s.tls, s.ca, err = serverTLS(config); err != nil {
+		return nil, err
+	}
+	if s.listener, err = net.Listen("tcp", cmp.Or(config.Addr, "127.0.0.1:0")); err != nil {
+		return nil, fmt.Errorf("cannot listen for SMTP: %w", err)
+	}
+	s.running, s.stop = context.WithCancel(context.Background())
+	s.workers.Go(s.accept)
+	return s, nil
+}
+
+func (s *Sink) accept() {
+	for {
+		socket, err := s.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // out of file descriptors, until some connection ends
+			time.Sleep(10 * time.Millisecond)
+			continue
+		}
+		admitted := s.connections.Add(1) <= s.limits.connections
+		s.workers.Go(func() {
+			defer s.connections.Add(-1)
+			newConn(s, socket).serve(admitted)
+		})
+	}
+}
+
+// Addr returns the host and port that the sink listens on.
+func (s *Sink) Addr() string { return s.listener.Addr().String() }
+
+// Store returns where the sink keeps mail and attempts.
+func (s *Sink) Store() inbox.Store { return s.config.Store }
+
+// CA returns the PEM certificate that senders must trust, or nil without a generated one.
+func (s *Sink) CA() []byte { return slices.Clone(s.ca) }
+
+// InFlight returns the attempts whose outcome is still open, oldest first and
+// without transcripts. An attempt is stored before it leaves this list.
+func (s *Sink) InFlight() []inbox.Attempt {
+	s.mu.Lock()
+	attempts := slices.Collect(maps.Values(s.inFlight))
+	s.mu.Unlock()
+	slices.SortFunc(attempts, func(a, b inbox.Attempt) int { return cmp.Compare(a.ID, b.ID) })
+	return attempts
+}
+
+// ProviderHandler serves the providers' HTTP APIs into the same store, under the same faults.
+func (s *Sink) ProviderHandler() http.Handler { return http.NotFoundHandler() }
+
+// Close stops the sink and waits until every connection has ended. What was
+// in flight is stored as a failed attempt. Closing again does nothing.
+func (s *Sink) Close() error {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	err := s.listener.Close()
+	s.workers.Wait()
+	if errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	return err
+}
+
+// newID returns 16 letters and digits. The random prefix keeps a restarted
+// sink from repeating an ID, and the rest sorts in the order of issue.
+func (s *Sink) newID() string {
+	const sixDigits = 36 * 36 * 36 * 36 * 36
+	var id [24]byte
+	return string(strconv.AppendInt(append(id[:0], s.idPrefix...), sixDigits+s.lastID.Add(1), 36))
+}

@@ -1,0 +1,141 @@
+package smtpsink
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+const (
+	// maxTranscriptLines leaves room for a transaction with the most recipients.
+	maxTranscriptLines = 2500
+	maxLineText        = 1000
+	masked             = "***"
+)
+
+// draft is an attempt as it is being written. One goroutine owns it; the store
+// and the in-flight list get copies.
+type draft struct {
+	inbox.Attempt
+	sink *Sink
+	// concluded says that the outcome is known, so what follows does not move Ended.
+	concluded bool
+	// unsaved says that the store lacks something that matters.
+	unsaved bool
+	listed  bool
+}
+
+// note adds a line to the transcript.
+func (d *draft) note(speaker inbox.Speaker, text string) {
+	switch {
+	case len(d.Transcript) > maxTranscriptLines:
+		return
+	case len(d.Transcript) == maxTranscriptLines:
+		speaker, text = inbox.Remark, "the rest of the transcript is left out"
+	}
+	d.Transcript = append(d.Transcript, inbox.Line{Time: time.Now(), Speaker: speaker, Text: text})
+}
+
+func clipLine(text string) string {
+	if len(text) > maxLineText {
+		return text[:maxLineText] + "..."
+	}
+	return text
+}
+
+// fail records a failure. One that the sender is not told of goes into the transcript as a remark.
+func (d *draft) fail(f inbox.Failure) {
+	if f.Code == 0 {
+		d.note(inbox.Remark, f.Text)
+	}
+	d.Failures, d.unsaved = append(d.Failures, f), true
+}
+
+// retract takes back the last failure, which was stored in case the sender gave up.
+func (d *draft) retract(why string) {
+	d.Failures, d.unsaved = d.Failures[:len(d.Failures)-1], true
+	d.note(inbox.Remark, why)
+}
+
+// unheard marks the last failure as one that the sender did not stay for.
+func (d *draft) unheard() {
+	d.Failures[len(d.Failures)-1].Unheard, d.unsaved = true, true
+	d.note(inbox.Remark, leftEarly)
+}
+
+// Remarks that SMTP and the provider APIs share.
+const (
+	leftEarly     = "the sender left before the reply"
+	sinkClosed    = "the sink was closed"
+	scriptedDrop  = "scripted fault: the connection was dropped without a reply"
+	scriptedStall = "scripted fault: the reply was held back"
+	stayed        = "the stall ended, and the sender had stayed"
+)
+
+// conclude fixes the time of the outcome.
+func (d *draft) conclude() {
+	if !d.concluded {
+		d.concluded, d.Ended = true, time.Now()
+	}
+}
+
+func (d *draft) snapshot() inbox.Attempt {
+	if d.ID == "" {
+		d.ID = d.sink.newID()
+	}
+	a := d.Attempt
+	a.Envelope.To = slices.Clip(a.Envelope.To)
+	if a.Envelope.To == nil {
+		a.Envelope.To = []string{}
+	}
+	a.Failures = slices.Clone(a.Failures)
+	return a
+}
+
+// save stores the attempt, together with messages that it delivers now.
+func (d *draft) save(messages ...inbox.Message) error {
+	a := d.snapshot()
+	a.Transcript = slices.Clone(a.Transcript)
+	if !d.concluded {
+		a.Ended = time.Now()
+	}
+	for i := range messages {
+		messages[i].Attempt, messages[i].Via, messages[i].Received = a.ID, a.Via, a.Ended
+		a.Delivered = append(a.Delivered, messages[i].ID)
+	}
+	if err := d.sink.config.Store.Add(a, messages...); err != nil {
+		return err
+	}
+	d.Delivered, d.unsaved = a.Delivered, false
+	return nil
+}
+
+// sync stores the attempt if it has changed. A store that fails here has lost
+// an explanation but no mail, and there is nobody to tell.
+func (d *draft) sync() {
+	if d.unsaved {
+		_ = d.save()
+		d.unsaved = false
+	}
+}
+
+// list puts the attempt, as it is now, in the sink's in-flight list.
+func (d *draft) list() {
+	a := d.snapshot()
+	a.Transcript, a.Body = nil, nil
+	d.sink.mu.Lock()
+	defer d.sink.mu.Unlock()
+	d.sink.inFlight[a.ID], d.listed = a, true
+}
+
+// unlist stores the attempt and only then takes it out of the in-flight list.
+func (d *draft) unlist() {
+	d.sync()
+	if d.listed {
+		d.sink.mu.Lock()
+		defer d.sink.mu.Unlock()
+		delete(d.sink.inFlight, d.ID)
+		d.listed = false
+	}
+}

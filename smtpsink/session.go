@@ -1,0 +1,180 @@
+package smtpsink
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/emersion/go-smtp"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+// errAnswered tells the library that a command failed. The sender has had its reply from conn.
+var errAnswered = errors.New("refused")
+
+// session takes the commands that the library has parsed.
+type session struct {
+	*conn
+	relay *relay
+}
+
+func (session) Reset()        {}
+func (session) Logout() error { return nil }
+
+func (s session) Mail(from string, _ *smtp.MailOptions) error {
+	s.attempt.Envelope.From = from
+	switch {
+	case s.lacksTLS():
+	case s.sink.requiresLogin() && !s.loggedIn:
+		s.refuse(530, "5.7.0 Authentication required")
+	case !s.struck(inbox.StageMail, nil):
+		s.tx.open, s.tx.refused = true, false
+		s.attempt.list()
+		s.answer("250 2.1.0 OK")
+		return nil
+	}
+	return errAnswered
+}
+
+func (s session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if !s.tx.open || s.tx.body != nil {
+		s.refuse(503, "5.5.1 RCPT belongs between MAIL and the message")
+		return errAnswered
+	}
+	if named := s.attempt.Envelope.To; to != s.command.recipient { // quoted, or with a source route
+		s.attempt.Envelope.To = append(slices.Clip(named[:len(named)-1]), to)
+		s.command.recipient = to
+	}
+	s.attempt.list()
+	switch {
+	case len(s.tx.accepted) >= s.sink.limits.recipients:
+		s.refuse(452, fmt.Sprintf("4.5.3 Too many recipients: the limit is %d", s.sink.limits.recipients))
+	case !s.struck(inbox.StageRcpt, []string{to}):
+		s.tx.accepted = append(s.tx.accepted, s.command.recipient)
+		s.answer("250 2.1.5 OK")
+		return nil
+	}
+	return errAnswered
+}
+
+// Data reads the message from the wire and not from the library, whose reader
+// is slow, and misses the end of a message whose last byte is a CR. The library
+// is given an empty message in its place.
+func (s session) Data(io.Reader) error {
+	s.command.stage = inbox.StageBody
+	if s.command.verb == "DATA" {
+		s.relay.pending = ".\r\n"
+		if err := s.tx.body.readDotted(s.wire.in, s.command.bareLF); errors.Is(err, errEndless) {
+			s.endBody()
+			s.over, s.lingers = true, true
+			return errAnswered
+		} else if err != nil {
+			s.lost(err)
+			return errAnswered
+		}
+	}
+	s.endBody()
+	return nil
+}
+
+// beginBody reports whether a message may follow, and refuses it if not.
+func (c *conn) beginBody() bool {
+	switch {
+	case len(c.tx.accepted) == 0:
+		c.refuse(503, "5.5.1 No valid recipients")
+	case c.struck(inbox.StageData, c.tx.accepted):
+		c.endTransaction()
+	default:
+		c.tx.body = newBody(c.sink)
+	}
+	return c.tx.body != nil
+}
+
+// chunk takes a BDAT command with its bytes, because the library would accept
+// a chunk that was cut off. It is shown only an empty last one.
+func (c *conn) chunk(argument string) string {
+	count, mark, _ := strings.Cut(strings.TrimSpace(argument), " ")
+	size, err := strconv.ParseUint(count, 10, 62)
+	last := strings.EqualFold(strings.TrimSpace(mark), "LAST")
+	if err != nil || mark != "" && !last {
+		// What follows cannot be told from commands.
+		c.refuse(501, "5.5.4 Expected BDAT size [LAST]")
+		c.over, c.lingers = true, true
+		return ""
+	}
+	if c.tx.body != nil || c.beginBody() {
+		c.command.stage = inbox.StageBody
+		if c.tx.body.expect(int64(size)); c.tx.body.refusal != nil {
+			c.endBody()
+		}
+	}
+	var into io.Writer = c.tx.body
+	if c.tx.body == nil {
+		into = io.Discard // a refused chunk is sent all the same
+	}
+	if c.over {
+		return ""
+	}
+	switch _, err := io.CopyN(into, c.wire.in, int64(size)); {
+	case err != nil:
+		c.lost(err)
+	case c.tx.body == nil:
+	case last:
+		return "BDAT 0 LAST\r\n"
+	default:
+		c.answer("250 2.0.0 Continue")
+	}
+	return ""
+}
+
+// endBody delivers or refuses the message that has been received.
+func (c *conn) endBody() {
+	body, to := c.tx.body, slices.Clip(c.tx.accepted)
+	c.attempt.note(inbox.Remark, "a message of "+strconv.FormatInt(body.size, 10)+" bytes")
+	c.attempt.Body = body.take()
+	code := 250
+	switch {
+	case body.refusal != nil:
+		c.refuse(body.refusal.code, body.refusal.text)
+	case c.struck(inbox.StageBody, to):
+	default:
+		c.deliver(to)
+	}
+	if c.attempt.Delivered == nil {
+		code, c.tx.refused = c.attempt.Failures[len(c.attempt.Failures)-1].Code, true
+	}
+	c.lastWord.code, c.lastWord.time = code, time.Now()
+	c.endTransaction()
+}
+
+func (c *conn) deliver(to []string) {
+	a := &c.attempt
+	message := inbox.Message{ID: c.sink.newID(), Raw: a.Body, Envelope: inbox.Envelope{From: a.Envelope.From, To: to}}
+	queued := "250 2.0.0 Ok: queued as " + message.ID
+	lines, failures := len(a.Transcript), len(a.Failures)
+
+	// The attempt is stored once, with what is about to happen to it.
+	ack := c.sink.faults.fire(inbox.StageAck, a.Envelope.From, to)
+	if ack != nil {
+		a.fail(ack.silence(""))
+	} else {
+		a.note(inbox.Server, queued)
+	}
+	a.Body = nil
+	a.conclude()
+	switch err := a.save(message); {
+	case err != nil:
+		a.Body, a.Transcript, a.Failures = message.Raw, a.Transcript[:lines], a.Failures[:failures]
+		c.refuse(451, "4.3.0 The message could not be stored: "+strings.Join(strings.Fields(err.Error()), " "))
+	case ack == nil:
+		c.wire.queue(queued)
+		c.command.answered = true
+	case c.withhold(ack):
+		c.answer(queued)
+	}
+}
