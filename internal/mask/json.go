@@ -32,6 +32,16 @@ func (m *Masker) JSON(value json.RawMessage) json.RawMessage {
 	}))
 }
 
+// Value returns a copy of a value with every text in it masked. One that
+// JSON cannot hold comes back empty, and never unmasked.
+func Value[T any](m *Masker, value T) T {
+	var masked T
+	if text, err := encode(value); err == nil {
+		_ = json.Unmarshal(m.JSON(text), &masked) // a number that became a string is left out
+	}
+	return masked
+}
+
 // rewrite passes each string and number of valid JSON through change, with
 // its key and the secrecy of the keys above it. What changes becomes a string.
 func rewrite(doc string, change func(key string, kind secrecy, text string, number bool) string) string {
@@ -76,9 +86,14 @@ func unquote(literal string) string {
 }
 
 func quote(text string) string {
-	var literal bytes.Buffer
-	encoder := json.NewEncoder(&literal)
+	literal, _ := encode(text) // a string always encodes
+	return string(literal)
+}
+
+func encode(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(literal.String(), "\n")
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
 }

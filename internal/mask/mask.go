@@ -33,6 +33,14 @@ type Masker struct {
 // Text is like the function [Text].
 func (m *Masker) Text(s string) string { return m.hideKnown(m.hideNamed(s)) }
 
+// Field masks the value of a header field.
+func (m *Masker) Field(name, value string) string {
+	if secrecyOf(name) >= secret {
+		return m.standIn(value)
+	}
+	return m.Text(value)
+}
+
 // Untag replaces each tagged stand-in whose secret is found.
 func Untag(s string, find func(tag string) (secret string, ok bool)) string {
 	if !strings.Contains(s, Hidden+"~") {

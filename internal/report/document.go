@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 	"slices"
 
@@ -35,7 +34,9 @@ type Result struct {
 }
 
 // Document returns the suite's outcome.
-func (s *Suite) Document() Document {
+func (s *Suite) Document() Document { return s.document(runFolder) }
+
+func (s *Suite) document(folderOf func(index int, run Run) string) Document {
 	runs := s.results()
 	doc := Document{
 		Head: saved.Head{Format: record.Format, Kind: reportKind}, Title: s.Title, State: s.State(), Shard: s.Shard,
@@ -44,7 +45,7 @@ func (s *Suite) Document() Document {
 	for i, run := range runs {
 		result := Result{Verdict: Masked(run.Record, run.Verdict), Planned: run.Planned, Seconds: run.seconds()}
 		if run.Record != nil {
-			result.Folder = runFolder(i, run)
+			result.Folder = folderOf(i, run)
 		}
 		doc.Runs = append(doc.Runs, result)
 	}
@@ -52,8 +53,11 @@ func (s *Suite) Document() Document {
 }
 
 // WriteJSON prints the suite's [Document].
-func (s *Suite) WriteJSON(w io.Writer) error {
-	text, err := saved.Marshal(s.Document())
+func (s *Suite) WriteJSON(w io.Writer) error { return s.Document().Write(w) }
+
+// Write prints the document as JSON.
+func (d Document) Write(w io.Writer) error {
+	text, err := saved.Marshal(d)
 	if err == nil {
 		_, err = w.Write(text)
 	}
@@ -62,30 +66,10 @@ func (s *Suite) WriteJSON(w io.Writer) error {
 
 // Masked returns a verdict that is fit to show: without the secrets of its record, which may be nil.
 func Masked(rec *record.Record, v record.Verdict) record.Verdict {
-	v = hide(maskerOf(rec), v)
+	v = mask.Value(saved.Secrets(rec), v)
 	v.Pieces, v.Checks, v.Duplicates = list(v.Pieces), list(v.Checks), list(v.Duplicates)
 	v.Missing, v.Extra = list(v.Missing), list(v.Extra)
 	return v
-}
-
-// maskerOf returns a masker that knows the secrets of a record.
-func maskerOf(rec *record.Record) *mask.Masker {
-	masker := new(mask.Masker)
-	if rec != nil {
-		if text, err := json.Marshal(saved.WithoutBytes(rec)); err == nil {
-			masker.JSON(text)
-		}
-	}
-	return masker
-}
-
-// hide masks every text in a value. One that JSON cannot hold comes back empty, never unmasked.
-func hide[T any](masker *mask.Masker, value T) T {
-	var masked T
-	if text, err := saved.Marshal(value); err == nil {
-		_ = json.Unmarshal(masker.JSON(text), &masked) // only strings have changed
-	}
-	return masked
 }
 
 func list[T any](items []T) []T {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/view"
 )
 
 type junitCounts struct {
@@ -104,7 +105,7 @@ func checkList(v record.Verdict) string {
 
 // firstFault names the check that decided a verdict's state.
 func firstFault(v record.Verdict) string {
-	if checks := byUrgency(v.Checks); len(checks) > 0 && checks[0].Status != record.Pass {
+	if checks := view.ByUrgency(v.Checks); len(checks) > 0 && checks[0].Status != record.Pass {
 		return checks[0].Name
 	}
 	return "nothing was checked"

@@ -55,8 +55,9 @@ type Run struct {
 	Record  *record.Record
 	Verdict record.Verdict
 
-	// dir is the folder that the run was read from, and was its state when it was saved.
-	dir string
+	// dir is where the run was read from, and folder the same place as seen from its report.
+	dir, folder string
+	// was is the run's state when it was saved.
 	was record.State
 }
 

@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/saved"
 	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/view"
 )
 
 // Explain writes a run for a terminal, without its secrets: its state, and all that did not pass.
@@ -17,7 +20,27 @@ func (r Run) Explain() string {
 	if r.Record == nil {
 		return fmt.Sprintf("%s: %s", r.Verdict.State, r.Verdict.Checks[0].Got)
 	}
-	return term.Block(maskerOf(r.Record).Text(judge.Explain(r.Record, r.Verdict)))
+	return term.Block(saved.Secrets(r.Record).Text(judge.Explain(r.Record, r.Verdict)))
+}
+
+// WriteRuns prints a line for each run that was done, and then explains those that are not complete.
+func (s *Suite) WriteRuns(w io.Writer) {
+	runs := slices.DeleteFunc(s.results(), func(run Run) bool { return run.Record == nil })
+	repeated := anyRepeated(repeatsOf(runs))
+	for _, run := range runs {
+		padding := strings.Repeat(" ", max(len(record.SideEffect)-len(run.Verdict.State), 0))
+		fmt.Fprintf(w, "%s%s  %s", Paint(w, run.Verdict.State), padding, term.Line(run.label(repeated)))
+		if run.was != "" && run.was != run.Verdict.State {
+			fmt.Fprintf(w, " (it was %s when it was saved)", term.Line(string(run.was)))
+		}
+		fmt.Fprintln(w)
+	}
+	for _, run := range runs {
+		if run.Verdict.State != record.Complete {
+			fmt.Fprintf(w, "\n%s\n", strings.TrimRight(run.Explain(), "\n"))
+		}
+	}
+	fmt.Fprintln(w)
 }
 
 // WriteSummary prints the end of a terminal's output: the statistics of
@@ -33,8 +56,12 @@ func (s *Suite) WriteSummary(w io.Writer) {
 			fmt.Fprintf(w, "not run: %s (%d of %d)\n", term.Line(r.Name), r.NotRun, r.NotRun+r.Runs)
 		}
 	}
-	for _, review := range s.openReviews() {
-		fmt.Fprintf(w, "review %s of %s: %s\n", term.Line(review.id), term.Line(review.run.label(false)), term.Line(review.question()))
+	open := s.openReviews()
+	for _, review := range open {
+		fmt.Fprintf(w, "review %s\n", review)
+	}
+	if len(open) > 0 {
+		fmt.Fprintln(w, "answer with: sentproof report DIR --pass ID (or --fail ID)")
 	}
 	for _, problem := range s.problems {
 		fmt.Fprintln(w, "problem:", term.Line(problem))
@@ -51,20 +78,14 @@ func Paint(w io.Writer, state record.State) string {
 	return "\x1b[1;" + colour[state] + "m" + string(state) + "\x1b[0m"
 }
 
-// tally counts the runs by state, as in "3 runs: 1 partial, 2 complete".
+// tally counts the runs by state, as in "3 runs (1 partial, 2 complete)".
 func (s *Suite) tally() string {
 	runs := s.results()
-	counts := map[record.State]int{}
-	for _, run := range runs {
-		counts[run.Verdict.State]++
-	}
 	var parts []string
-	for _, state := range worstFirst() {
-		if counts[state] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
-		}
+	for _, share := range shares(runs) {
+		parts = append(parts, fmt.Sprintf("%d %s", share.Runs, share.State))
 	}
-	text := plural(len(runs), "run")
+	text := view.Plural(len(runs), "run")
 	if len(parts) > 1 {
 		text += " (" + strings.Join(parts, ", ") + ")"
 	}
@@ -72,6 +93,26 @@ func (s *Suite) tally() string {
 		text += " in shard " + s.Shard.String()
 	}
 	return text
+}
+
+// share is how many runs have a state.
+type share struct {
+	State record.State
+	Runs  int
+}
+
+func shares(runs []Run) []share {
+	counts := map[record.State]int{}
+	for _, run := range runs {
+		counts[run.Verdict.State]++
+	}
+	var all []share
+	for _, state := range worstFirst() {
+		if counts[state] > 0 {
+			all = append(all, share{state, counts[state]})
+		}
+	}
+	return all
 }
 
 func worstFirst() []record.State {
@@ -100,11 +141,4 @@ func chance(p float64) string {
 		p = math.Max(0.01, math.Min(p, 0.99))
 	}
 	return fmt.Sprintf("%.2f", p)
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

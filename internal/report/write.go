@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -85,16 +86,19 @@ func swap(next, current string) error {
 
 // render writes the files that are made from the runs.
 func (s *Suite) render(dir string, doc Document) error {
-	var page, junit bytes.Buffer
-	text, err := saved.Marshal(doc)
-	if err := errors.Join(err, s.writePage(&page, doc), s.writeJUnit(&junit, doc)); err != nil {
+	return errors.Join(
+		s.writePage(dir, doc),
+		writeFile(filepath.Join(dir, junitFile), func(w io.Writer) error { return s.writeJUnit(w, doc) }),
+		writeFile(filepath.Join(dir, documentFile), doc.Write),
+	)
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	var text bytes.Buffer
+	if err := write(&text); err != nil {
 		return err
 	}
-	return errors.Join(
-		saved.Replace(filepath.Join(dir, PageFile), page.Bytes()),
-		saved.Replace(filepath.Join(dir, junitFile), junit.Bytes()),
-		saved.Replace(filepath.Join(dir, documentFile), text),
-	)
+	return saved.Replace(path, text.Bytes())
 }
 
 // checkReplaceable makes sure that the names are free in dir, or belong to a report.
@@ -110,7 +114,10 @@ func checkReplaceable(dir string, names []string) error {
 	return nil
 }
 
-var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+var (
+	notInSlug   = regexp.MustCompile(`[^a-z0-9]+`)
+	isRunFolder = regexp.MustCompile(`^` + runsFolder + `/[a-z0-9-]+$`).MatchString
+)
 
 // runFolder names a run's folder in a way that every file system takes.
 func runFolder(index int, run Run) string {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -57,8 +58,12 @@ func Marshal(value any) (json.RawMessage, error) {
 	return text.Bytes(), err
 }
 
-// ErrNewer is in the error for a file of a later format.
-var ErrNewer = errors.New("use a newer sentproof")
+var (
+	// ErrNewer is in the error for a file of a later format.
+	ErrNewer = errors.New("use a newer sentproof")
+	// ErrForeign is in the error for sound JSON that is not ours.
+	ErrForeign = errors.New("sentproof did not write it")
+)
 
 // ReadJSON reads a saved file of the given kind, if its format is one that we know.
 func ReadJSON(path, kind string, into any) error {
@@ -71,12 +76,14 @@ func ReadJSON(path, kind string, into any) error {
 	}
 	var head Head
 	switch err := json.Unmarshal(text, &head); {
-	case err != nil:
-		return fmt.Errorf("%s is damaged, or is not a %s: %w", path, kind, err)
-	case head.Format > record.Format:
+	case err != nil && !json.Valid(text):
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	case head.Format > record.Format && strings.HasPrefix(head.Kind, "sentproof"):
 		return fmt.Errorf("%s has format %d, and this version reads format %d: %w", path, head.Format, record.Format, ErrNewer)
-	case head.Kind != kind || head.Format < 1:
-		return fmt.Errorf("%s is not a %s", path, kind)
+	case head.Kind != kind:
+		return fmt.Errorf("%s is not a %s: %w", path, kind, ErrForeign)
+	case head.Format < 1:
+		return fmt.Errorf("%s is damaged: it names no format", path)
 	}
 	if err := json.Unmarshal(text, into); err != nil {
 		return fmt.Errorf("%s is damaged: %w", path, err)

@@ -13,6 +13,17 @@ import (
 	"github.com/sentproof/sentproof/internal/mask"
 )
 
+// Secrets returns a masker that knows the secrets of a record, which may be nil.
+func Secrets(rec *record.Record) *mask.Masker {
+	masker := new(mask.Masker)
+	if rec != nil {
+		if text, err := json.Marshal(WithoutBytes(rec)); err == nil {
+			masker.JSON(text)
+		}
+	}
+	return masker
+}
+
 // tagger names secrets so that masking changes no verdict.
 //
 // The judge compares logged values with each other, so equal secrets get equal
