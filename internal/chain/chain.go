@@ -2,6 +2,7 @@
 package chain
 
 import (
+	"math"
 	"slices"
 
 	"github.com/sentproof/sentproof/harness/record"
@@ -15,48 +16,61 @@ import (
 // trace if there are any. Otherwise it is caused by the lines of its trace
 // that are one link up the chain and agree with it.
 func Causes(lines []record.Evidence) [][]int {
-	type place struct {
-		trace string
-		kind  record.Kind
-	}
-	byID, byPlace := map[string][]int{}, map[place][]int{}
-	for i, line := range lines {
-		if line.ID != "" {
-			byID[line.ID] = append(byID[line.ID], i)
-		}
-		at := place{line.TraceID, line.Kind}
-		byPlace[at] = append(byPlace[at], i)
+	var log Log
+	for _, line := range lines {
+		log.Add(line)
 	}
 	causes := make([][]int, len(lines))
 	for i := range lines {
-		line := &lines[i]
-		keep := func(candidates []int, fits func(*record.Evidence) bool) []int {
-			return slices.DeleteFunc(slices.Clone(candidates), func(j int) bool { return !fits(&lines[j]) })
-		}
-		if line.Parent != "" {
-			named := keep(byID[line.Parent], func(e *record.Evidence) bool { return depth(e.Kind) < depth(line.Kind) })
-			causes[i] = keep(named, func(e *record.Evidence) bool { return e.TraceID == line.TraceID })
-			if len(causes[i]) == 0 {
-				causes[i] = named
-			}
-			continue
-		}
-		candidates := byPlace[place{line.TraceID, above(line.Kind)}]
-		causes[i] = keep(candidates, func(e *record.Evidence) bool { return agrees(e, line) })
-		if len(causes[i]) == 0 {
-			causes[i] = candidates
-		}
+		causes[i] = log.Causes(i, math.MaxInt)
 	}
 	return causes
 }
 
-func depth(kind record.Kind) int {
-	return slices.Index([]record.Kind{
-		record.KindEvent, record.KindDecision, record.KindCommand, record.KindRefusal, record.KindSend, record.KindEffect,
-	}, kind)
+// Causes is the package's [Causes] for one line. More than limit candidates give none.
+func (l *Log) Causes(i, limit int) []int {
+	line := l.Line(i)
+	if line.Parent != "" {
+		for _, named := range []Set{l.find(byID, line.Parent, line.TraceID), l.find(byID, line.Parent)} {
+			upstream := slices.DeleteFunc(named.Lines(limit), func(j int) bool { return depth(l.Line(j).Kind) >= depth(line.Kind) })
+			if len(upstream) > 0 {
+				return upstream
+			}
+		}
+		return nil
+	}
+	all := l.InTrace(line.TraceID, Above(line.Kind))
+	var agreeing []int
+	switch line.Kind {
+	case record.KindCommand:
+		if same := l.find(byAction, line.TraceID, line.Action); len(same) > 0 {
+			return same.Lines(limit)
+		}
+	case record.KindRefusal:
+		agreeing = slices.DeleteFunc(all.Lines(limit), func(j int) bool {
+			action := l.Line(j).Action
+			return action == "none" || line.Action != "" && action != line.Action
+		})
+	case record.KindSend:
+		for _, to := range line.Recipients {
+			naming := l.Naming(line.TraceID, record.KindCommand, to).Lines(limit)
+			agreeing = slices.Compact(slices.Sorted(slices.Values(append(agreeing, naming...))))
+		}
+	}
+	if len(agreeing) == 0 || len(agreeing) > limit {
+		return all.Lines(limit)
+	}
+	return agreeing
 }
 
-func above(kind record.Kind) record.Kind {
+var kinds = []record.Kind{
+	record.KindEvent, record.KindDecision, record.KindCommand, record.KindRefusal, record.KindSend, record.KindEffect,
+}
+
+func depth(kind record.Kind) int { return slices.Index(kinds, kind) }
+
+// Above returns the kind that is one link up the chain, or "".
+func Above(kind record.Kind) record.Kind {
 	switch kind {
 	case record.KindDecision:
 		return record.KindEvent
@@ -66,18 +80,5 @@ func above(kind record.Kind) record.Kind {
 		return record.KindCommand
 	default:
 		return ""
-	}
-}
-
-func agrees(cause, line *record.Evidence) bool {
-	switch line.Kind {
-	case record.KindCommand:
-		return cause.Action == line.Action
-	case record.KindRefusal:
-		return cause.Action != "none" && (line.Action == "" || cause.Action == line.Action)
-	case record.KindSend:
-		return slices.ContainsFunc(line.Recipients, func(to string) bool { return slices.Contains(cause.Recipients, to) })
-	default:
-		return true
 	}
 }

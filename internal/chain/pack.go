@@ -1,0 +1,67 @@
+package chain
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"strconv"
+	"time"
+
+	"github.com/sentproof/sentproof/harness/record"
+)
+
+// A packed line is a fifth the size of the struct with its strings: numbers as
+// varints, and then each text after its length.
+
+func texts(e *record.Evidence) [16]*string {
+	return [...]*string{
+		(*string)(&e.Kind), &e.TraceID, &e.ID, &e.Parent, &e.Source, &e.Action, &e.Template, &e.TemplateVersion,
+		&e.Scope, &e.IdempotencyKey, &e.Subject, &e.Reason, &e.MessageID, &e.Worker, (*string)(&e.Result), &e.Name,
+	}
+}
+
+func pack(e *record.Evidence) string {
+	b := make([]byte, 0, 256)
+	for _, n := range []int64{
+		e.Time.Unix(), int64(e.Time.Nanosecond()), int64(e.Attempt), int64(crc32.ChecksumIEEE(e.Data)), int64(len(e.Recipients)),
+	} {
+		b = binary.AppendVarint(b, n)
+	}
+	for _, text := range texts(e) {
+		b = appendText(b, *text)
+	}
+	for _, to := range e.Recipients {
+		b = appendText(b, to)
+	}
+	return string(b)
+}
+
+func appendText(b []byte, text string) []byte {
+	return append(binary.AppendVarint(b, int64(len(text))), text...)
+}
+
+func unpack(packed string) *record.Evidence {
+	number := func() int64 {
+		n, size := binary.Varint([]byte(packed[:min(len(packed), binary.MaxVarintLen64)]))
+		packed = packed[size:]
+		return n
+	}
+	text := func() (s string) {
+		size := number()
+		s, packed = packed[:size], packed[size:]
+		return s
+	}
+	e := &record.Evidence{Time: time.Unix(number(), number()).UTC(), Attempt: int(number())}
+	if sum := number(); sum != 0 {
+		e.Data = strconv.AppendInt(nil, sum, 10)
+	}
+	if n := number(); n > 0 {
+		e.Recipients = make([]string, n)
+	}
+	for _, field := range texts(e) {
+		*field = text()
+	}
+	for i := range e.Recipients {
+		e.Recipients[i] = text()
+	}
+	return e
+}

@@ -1,0 +1,234 @@
+package diagnose
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+// prints are checksums of a message's content. Copies share the first; the others say how they differ.
+type prints struct {
+	content                               sum
+	wording, origins, links, codes, files sum
+}
+
+func printsOf(c inbox.Content, provider *inbox.Provider, traces []string) prints {
+	mask := masker{codes: c.Codes, traces: traces}
+	// Replicas often send as one user at their own hosts.
+	sender, _, _ := strings.Cut(strings.ToLower(c.From), "@")
+	sender, _, _ = strings.Cut(sender, "+")
+	wording := []string{mask.text(c.Subject), mask.text(c.Visible)}
+	if c.Text != c.Visible {
+		wording = append(wording, mask.text(c.Text))
+	}
+	if provider != nil && provider.Template != "" {
+		wording = append(wording, provider.Template, mask.text(string(provider.TemplateData)))
+	}
+	var targets, origins, links, files []string
+	for _, link := range c.Links {
+		origin, rest := splitOrigin(link.URL)
+		origins, links = append(origins, origin), append(links, rest)
+		// These often number the send itself.
+		if link.Source != inbox.SourceHeader && link.Role != inbox.RoleUnsubscribe && link.Role != inbox.RoleWebView {
+			targets = append(targets, mask.url(link.URL))
+		}
+	}
+	if strings.TrimSpace(c.Visible) == "" {
+		for _, image := range c.Images {
+			targets = append(targets, mask.url(image))
+		}
+	}
+	for _, file := range c.Attachments {
+		files = append(files, mask.text(file.Filename), string(file.Data))
+	}
+	p := prints{
+		wording: sumOf(wording...), origins: sumOf(sortedSet(origins)...), links: sumOf(links...),
+		codes: sumOf(c.Codes...), files: sumOf(files...),
+	}
+	p.content = sumOf(slices.Concat([]string{mask.text(sender)}, wording, targets)...) ^ p.files
+	return p
+}
+
+const masked = "*"
+
+// masker takes out of a text what a second rendering of the same mail would change.
+type masker struct{ codes, traces []string }
+
+var (
+	urlStart = regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]*://`)
+	word     = regexp.MustCompile(`[A-Za-z0-9_-]+`)
+	// reference precedes an identifier that tells a reader which thing a mail is about.
+	reference = regexp.MustCompile(`(?i)^\W*(order|invoice|ticket|booking|reservation|tracking|parcel|shipment|package|case|` +
+		`receipt|payment|transaction|commit|build|job|incident|ref|reference)(_?id)?\W*$`)
+	// filler may stand between the two, as in "order number is".
+	filler = regexp.MustCompile(`(?i)^(\W*|(id|no|nr|number|is)\W*)$`)
+)
+
+func (m masker) text(s string) string {
+	for _, code := range m.codes {
+		if strings.Contains(code, " ") {
+			s = strings.ReplaceAll(s, code, masked)
+		}
+	}
+	words := strings.Fields(s)
+	for i, w := range words {
+		if strings.Contains(w, "://") {
+			if at := urlStart.FindStringIndex(w); at != nil {
+				words[i] = w[:at[0]] + m.url(w[at[0]:])
+				continue
+			}
+		}
+		if len(w) < 12 && !m.holdsKnown(w) {
+			continue
+		}
+		words[i] = word.ReplaceAllStringFunc(w, func(part string) string {
+			if m.isKnown(part) || isToken(part) && !followsReference(words[:i]) {
+				return masked
+			}
+			return part
+		})
+	}
+	return strings.Join(words, " ")
+}
+
+func followsReference(before []string) bool {
+	for _, w := range slices.Backward(before[max(0, len(before)-3):]) {
+		if !filler.MatchString(w) {
+			return reference.MatchString(w)
+		}
+	}
+	return false
+}
+
+func (m masker) holdsKnown(w string) bool {
+	within := func(known string) bool { return strings.Contains(w, known) }
+	return slices.ContainsFunc(m.codes, within) || slices.ContainsFunc(m.traces, within)
+}
+
+func (m masker) isKnown(part string) bool {
+	// A short trace ID may well be the order's number.
+	return slices.Contains(m.codes, part) || slices.Contains(m.traces, part) && strings.ContainsFunc(part, unicode.IsLetter)
+}
+
+func splitOrigin(url string) (origin, rest string) {
+	scheme, rest, ok := strings.Cut(url, "://")
+	if !ok {
+		return "", url
+	}
+	end := strings.IndexAny(rest+"/", "/?#")
+	return scheme + "://" + rest[:end], rest[end:]
+}
+
+var (
+	// escapedOrigin is that of a URL inside a parameter.
+	escapedOrigin = regexp.MustCompile(`(?i)https?(://|%3A%2F%2F)(%3A|[\w.:-])+`)
+	urlPart       = regexp.MustCompile(`[^/?&=#;,<>()\[\]"]+`)
+	// secretName is a parameter or a folder whose value is a token, however short.
+	secretName = regexp.MustCompile(`(?i)(token|secret|signature|nonce|hash|hmac|jwt|otp|expires|timestamp)$|^(sig|code|key|exp|ts)$`)
+	secretPath = regexp.MustCompile(`(?i)reset|verif|confirm|activat|magic|login|invit|unsubscribe`)
+	epoch      = regexp.MustCompile(`^1[5-9]\d{8}(\d{3})?$`)
+)
+
+func (m masker) url(url string) string {
+	_, rest := splitOrigin(url)
+	if strings.Contains(rest, "http") {
+		rest = escapedOrigin.ReplaceAllString(rest, "")
+	}
+	var out strings.Builder
+	before, end := "", 0
+	for _, at := range urlPart.FindAllStringIndex(rest, -1) {
+		part, separator := rest[at[0]:at[1]], rest[end:at[0]]
+		out.WriteString(separator)
+		switch {
+		case m.isKnown(part), isLinkToken(part),
+			separator == "=" && (secretName.MatchString(before) || epoch.MatchString(part)),
+			separator == "/" && len(part) >= 6 && !isNumber(part) && (secretName.MatchString(before) || secretPath.MatchString(before)):
+			out.WriteString(masked)
+		default:
+			out.WriteString(part)
+		}
+		before, end = part, at[1]
+	}
+	return out.String()
+}
+
+func isNumber(s string) bool { return strings.Trim(s, "0123456789") == "" }
+
+var (
+	uuid    = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	longHex = regexp.MustCompile(`(?i)^[0-9a-f]{8,}$`)
+)
+
+// isToken says whether a word of the text is too random for a person to read.
+func isToken(s string) bool {
+	return len(s) >= 12 && !isNumber(s) && (uuid.MatchString(s) || longHex.MatchString(s) || churn(s) >= 4) ||
+		len(s) >= 20 && !isNumber(s) && (churn(s) >= 2 || unpronounceable(s))
+}
+
+// isLinkToken is bolder than isToken, since nobody reads links. It keeps "41", "order41" and "INV-2026-0041".
+func isLinkToken(s string) bool {
+	return isToken(s) || len(s) >= 6 && !isNumber(s) && (churn(s) >= 2 || longHex.MatchString(s))
+}
+
+// churn counts the turns that words and numbered names seldom take: from a
+// digit to a letter, and from a capital to a small letter in mid-word. It adds
+// those from a letter to a digit once there is one.
+func churn(s string) int {
+	odd, toDigit := 0, 0
+	for i := 1; i < len(s); i++ {
+		a, b := rune(s[i-1]), rune(s[i])
+		switch {
+		case a > unicode.MaxASCII || b > unicode.MaxASCII || i >= 3 && s[i-3] == '%' || i >= 2 && s[i-2] == '%':
+		case unicode.IsDigit(a) && unicode.IsLetter(b):
+			odd++
+		case unicode.IsLetter(a) && unicode.IsDigit(b):
+			toDigit++
+		case unicode.IsLower(a) && unicode.IsUpper(b) && !startsWord(s[i+1:]):
+			odd++
+		}
+	}
+	if odd == 0 {
+		return 0
+	}
+	return odd + toDigit
+}
+
+// startsWord says whether s goes on as the rest of a word in camel case does.
+func startsWord(s string) bool {
+	return len(s) >= 3 && strings.Trim(s[:3], "abcdefghijklmnopqrstuvwxyz") == "" && strings.ContainsAny(s[:3], "aeiouy")
+}
+
+// unpronounceable says whether s is one run of letters and digits with too few vowels for a word.
+func unpronounceable(s string) bool {
+	vowels := 0
+	for _, c := range strings.ToLower(s) {
+		if c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) {
+			return false
+		}
+		if strings.ContainsRune("aeiou", c) {
+			vowels++
+		}
+	}
+	return len(s) >= 28 || vowels*3 < len(s)
+}
+
+const maxGreeted = 50
+
+// greeted returns the addresses whose owners the text seems to call by name.
+func greeted(audience []string, c inbox.Content) []string {
+	if len(audience) > maxGreeted {
+		return nil
+	}
+	notLetter := func(r rune) bool { return !unicode.IsLetter(r) }
+	opening := strings.FieldsFunc(strings.ToLower(c.Subject+" "+c.Visible[:min(len(c.Visible), 200)]), notLetter)
+	var named []string
+	for _, address := range audience {
+		if name := address[:max(0, strings.IndexFunc(address, notLetter))]; len(name) >= 2 && slices.Contains(opening, name) {
+			named = append(named, address)
+		}
+	}
+	return named
+}
