@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"sync"
 )
 
 const (
@@ -18,9 +17,6 @@ const (
 )
 
 var errEndless = errors.New("the message does not end")
-
-// blocks holds the buffers that messages are gathered in before their size is known.
-var blocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
 // body gathers a message. Past a limit it keeps only the beginning, which says whose message it was.
 type body struct {
@@ -75,14 +71,14 @@ func (b *body) grow() {
 			return
 		}
 	}
-	b.blocks = append(b.blocks, blocks.Get().(*[blockSize]byte)[:0])
+	b.blocks = append(b.blocks, b.sink.blocks.Get().(*[blockSize]byte)[:0])
 }
 
 // release gives back all but the first blocks.
 func (b *body) release(keep int) {
 	keep = min(keep, len(b.blocks))
 	for _, block := range b.blocks[keep:] {
-		blocks.Put((*[blockSize]byte)(block[:blockSize]))
+		b.sink.blocks.Put((*[blockSize]byte)(block[:blockSize]))
 	}
 	clear(b.blocks[keep:])
 	b.blocks = b.blocks[:keep]

@@ -190,44 +190,18 @@ func (c *conn) struck(at inbox.Stage, to []string) bool {
 	}
 }
 
-// silence returns the failure of a drop or a stall.
-func (i *Injection) silence(recipient string) inbox.Failure {
-	f := inbox.Failure{At: i.fault.At, Recipient: recipient, Text: scriptedDrop, Scripted: true}
-	if i.fault.Do == doStall {
-		f.Text = scriptedStall
-	}
-	return f
-}
-
-// withhold drops or stalls, and reports whether the dialogue goes on. The
-// failure is stored first, since a sender that gives up may be back at once.
+// withhold drops or stalls, and reports whether the dialogue goes on.
 func (c *conn) withhold(injection *Injection) bool {
-	if injection.fault.Do == doDrop {
-		c.over = true
-		return false
-	}
-	c.attempt.list()
-	c.attempt.sync()
-	stall, cancel := injection.stalling()
-	defer cancel()
-	c.command.stalled = true
-	err := c.wire.watch(stall, maxCommandLine)
-	if err == nil {
+	c.command.stalled = injection.fault.Do == doStall
+	c.over = !c.attempt.withhold(injection, func(stall context.Context) bool {
+		if c.wire.watch(stall, maxCommandLine) != nil {
+			return false
+		}
 		<-stall.Done() // the read buffer may have filled first
-	}
-	c.command.stalled = false
-	switch {
-	case c.sink.running.Err() != nil:
-		c.attempt.note(inbox.Remark, sinkClosed)
-		c.attempt.unsaved = true
-	case err != nil:
-		c.attempt.unheard()
-	default:
-		c.attempt.retract(stayed)
 		return true
-	}
-	c.over = true
-	return false
+	})
+	c.command.stalled = false
+	return !c.over
 }
 
 // lost ends the dialogue after a failed read.

@@ -1,7 +1,9 @@
 package smtpsink
 
 import (
+	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -52,6 +54,40 @@ func (d *draft) fail(f inbox.Failure) {
 	d.Failures, d.unsaved = append(d.Failures, f), true
 }
 
+// silence returns the failure of a drop or a stall.
+func (i *Injection) silence(recipient string) inbox.Failure {
+	text := "scripted fault: the connection was dropped without a reply"
+	if i.fault.Do == doStall {
+		text = "scripted fault: the reply was held back"
+	}
+	return inbox.Failure{At: i.fault.At, Recipient: recipient, Text: text, Scripted: true}
+}
+
+// withhold plays a drop or a stall whose failure has just been recorded, and
+// reports whether the sender is to be answered after all. The failure is stored
+// first, since a sender that gives up may be back at once. The function waits
+// for the end of the stall, and reports whether the sender stayed for it.
+func (d *draft) withhold(injection *Injection, stays func(stall context.Context) bool) bool {
+	if injection.fault.Do == doDrop {
+		return false
+	}
+	d.list()
+	d.sync()
+	stall, cancel := injection.stalling()
+	defer cancel()
+	switch stayed := stays(stall); {
+	case d.sink.running.Err() != nil:
+		d.note(inbox.Remark, sinkClosed)
+		d.unsaved = true
+	case !stayed:
+		d.unheard()
+	default:
+		d.retract("the stall ended, and the sender had stayed")
+		return true
+	}
+	return false
+}
+
 // retract takes back the last failure, which was stored in case the sender gave up.
 func (d *draft) retract(why string) {
 	d.Failures, d.unsaved = d.Failures[:len(d.Failures)-1], true
@@ -66,12 +102,13 @@ func (d *draft) unheard() {
 
 // Remarks that SMTP and the provider APIs share.
 const (
-	leftEarly     = "the sender left before the reply"
-	sinkClosed    = "the sink was closed"
-	scriptedDrop  = "scripted fault: the connection was dropped without a reply"
-	scriptedStall = "scripted fault: the reply was held back"
-	stayed        = "the stall ended, and the sender had stayed"
+	leftEarly  = "the sender left before the reply"
+	sinkClosed = "the sink was closed"
 )
+
+func notStored(err error) string {
+	return "The message could not be stored: " + strings.Join(strings.Fields(err.Error()), " ")
+}
 
 // conclude fixes the time of the outcome.
 func (d *draft) conclude() {

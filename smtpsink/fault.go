@@ -64,9 +64,9 @@ func (f Fault) reply() (code int, text string) {
 	}
 	switch code, _ = strconv.Atoi(f.Do); code / 100 {
 	case 4:
-		return code, "4.0.0 Scripted temporary failure"
+		return code, "4.0.0 Scripted failure"
 	case 5:
-		return code, "5.0.0 Scripted permanent failure"
+		return code, "5.0.0 Scripted failure"
 	}
 	return 0, ""
 }

@@ -170,7 +170,7 @@ func (c *conn) deliver(to []string) {
 	switch err := a.save(message); {
 	case err != nil:
 		a.Body, a.Transcript, a.Failures = message.Raw, a.Transcript[:lines], a.Failures[:failures]
-		c.refuse(451, "4.3.0 The message could not be stored: "+strings.Join(strings.Fields(err.Error()), " "))
+		c.refuse(451, "4.3.0 "+notStored(err))
 	case ack == nil:
 		c.wire.queue(queued)
 		c.command.answered = true

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
 	"slices"
 	"strconv"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/provider"
 )
 
 // Config sets up a sink. The zero value listens on a free loopback port and accepts anything.
@@ -42,7 +42,9 @@ type limits struct {
 	messageBytes int
 	// receivingBytes bounds the large messages that are being received at one time, together.
 	receivingBytes int64
-	recipients     int
+	// callBytes bounds the messages that one request to a provider's API expands to.
+	callBytes  int
+	recipients int
 	// failures is how many refusals one attempt may collect before the sink hangs up.
 	failures    int
 	connections int64
@@ -55,6 +57,7 @@ func defaultLimits() limits {
 	return limits{
 		messageBytes:   50 << 20,
 		receivingBytes: 512 << 20,
+		callBytes:      128 << 20,
 		recipients:     1000,
 		failures:       2000,
 		connections:    4096,
@@ -71,6 +74,9 @@ type Sink struct {
 	tls      *tls.Config
 	ca       []byte
 	faults   script
+	keys     provider.Keys
+	// blocks holds the buffers that messages are gathered in before their size is known.
+	blocks sync.Pool
 
 	idPrefix    string
 	lastID      atomic.Int64
@@ -93,6 +99,7 @@ func start(config Config, limits limits) (*Sink, error) {
 		config.Store = inbox.NewMemory()
 	}
 	s := &Sink{config: config, limits: limits, idPrefix: rand.Text()[:10], inFlight: map[string]inbox.Attempt{}}
+	s.blocks.New = func() any { return new([blockSize]byte) }
 	var err error
 	if s.tls, s.ca, err = serverTLS(config); err != nil {
 		return nil, err
@@ -141,9 +148,6 @@ func (s *Sink) InFlight() []inbox.Attempt {
 	slices.SortFunc(attempts, func(a, b inbox.Attempt) int { return cmp.Compare(a.ID, b.ID) })
 	return attempts
 }
-
-// ProviderHandler serves the providers' HTTP APIs into the same store, under the same faults.
-func (s *Sink) ProviderHandler() http.Handler { return http.NotFoundHandler() }
 
 // Close stops the sink and waits until every connection has ended. What was
 // in flight is stored as a failed attempt. Closing again does nothing.

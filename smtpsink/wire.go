@@ -67,22 +67,32 @@ func (w *wire) flush() {
 func (w *wire) watch(ctx context.Context, n int) error {
 	w.flush()
 	_ = w.socket.SetDeadline(time.Time{})
-	interrupted := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		_ = w.socket.SetReadDeadline(time.Unix(1, 0))
-		close(interrupted)
-	})
+	defer interrupt(ctx, func() { _ = w.socket.SetReadDeadline(longAgo()) })()
 	w.watching = true
 	_, err := w.in.Peek(n)
 	w.watching, w.renewed = false, time.Time{}
-	if !stop() {
-		<-interrupted
-	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil
 	}
 	return err
 }
+
+// interrupt calls f when ctx ends. The function that it returns cancels that, or waits for f.
+func interrupt(ctx context.Context, f func()) (stop func()) {
+	done := make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(done)
+		f()
+	})
+	return func() {
+		if !cancel() {
+			<-done
+		}
+	}
+}
+
+// longAgo is a deadline that ends a blocked read at once.
+func longAgo() time.Time { return time.Unix(1, 0) }
 
 // secure does the TLS handshake, which begins with the bytes given. Other
 // input that was read before it is dropped, as RFC 3207 requires.

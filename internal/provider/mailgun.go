@@ -1,0 +1,112 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+func mailgun() API {
+	return API{
+		Name: "mailgun", paths: []string{"/v3/{domain}/messages", "/v3/{domain}/messages.mime"}, maxRecipients: maxList,
+		read: readMailgun, success: mailgunSuccess, failure: mailgunFailure,
+	}
+}
+
+func readMailgun(c *Call, r *http.Request, body []byte) *Refusal {
+	fields, err := readForm(r, body)
+	if err != nil {
+		return &Refusal{Reason: Malformed, Text: "The request body is not a valid form: " + err.Error() + "."}
+	}
+	id := "<" + c.options.NewID() + "@" + url.PathEscape(r.PathValue("domain")) + ">"
+	l := letter{
+		from: contact{Email: fields.get("from")}, subject: fields.get("subject"),
+		to: contacts(fields.all("to")...), cc: contacts(fields.all("cc")...), bcc: contacts(fields.all("bcc")...),
+		about: inbox.Provider{MessageID: id, TraceID: fields.get("v:" + traceKey), Template: fields.get("template")},
+	}
+	if mode := strings.ToLower(fields.get("o:testmode")); mode == "yes" || mode == "true" {
+		c.DryRun = "o:testmode"
+	}
+	l.require("to", len(l.to) > 0)
+	if strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), ".mime") {
+		l.raw = []byte(fields.get("message"))
+		l.require("message", len(l.raw) > 0)
+		c.add(l)
+		return nil
+	}
+	l.addBody("text/plain", fields.get("text"))
+	l.addBody("text/x-amp-html", fields.get("amp-html"))
+	l.addBody("text/html", fields.get("html"))
+	l.require("text or html", len(l.bodies) > 0 || l.hosted())
+	addMailgunExtras(&l, fields)
+	if variables := fields.get("recipient-variables"); variables != "" && l.refusal == nil {
+		return addMailgunBatch(c, l, variables)
+	}
+	c.add(l)
+	return nil
+}
+
+// addMailgunExtras reads the fields that can come in any number.
+func addMailgunExtras(l *letter, fields form) {
+	variables := map[string]string{}
+	for _, f := range fields {
+		switch kind, name, _ := strings.Cut(f.name, ":"); kind {
+		case "h":
+			l.headers = append(l.headers, pair{name, scalar(f.content)})
+		case "v":
+			variables[name] = string(f.content)
+		case "inline":
+			f.inline, f.contentID = true, f.filename
+			fallthrough
+		case "attachment":
+			l.attachments = append(l.attachments, f.part)
+		}
+	}
+	if own := slices.IndexFunc(l.headers, func(h pair) bool { return strings.EqualFold(h.Name, "Message-ID") }); own >= 0 {
+		l.about.MessageID = string(l.headers[own].Value)
+	} else {
+		l.headers = append(l.headers, pair{"Message-ID", scalar(l.about.MessageID)})
+	}
+	l.about.TemplateData = templateData(cmp.Or(fields.get("t:variables"), fields.get("h:X-Mailgun-Variables")))
+	if len(l.about.TemplateData) == 0 {
+		l.about.TemplateData, _ = json.Marshal(variables)
+	}
+}
+
+// addMailgunBatch adds a mail for each address in "to", with its own variables filled in.
+func addMailgunBatch(c *Call, shared letter, variables string) *Refusal {
+	var byRecipient map[string]map[string]scalar
+	if err := json.Unmarshal([]byte(variables), &byRecipient); err != nil {
+		return invalid("recipient-variables", `The "recipient-variables" field is not a JSON object with an object for each address.`)
+	}
+	recipients, refusal := parseContacts("to", shared.to...)
+	if refusal = cmp.Or(refusal, batchSize(len(recipients), maxList)); refusal != nil {
+		return refusal
+	}
+	for _, recipient := range recipients {
+		l := shared
+		l.to = []contact{{recipient.Address, recipient.Name}}
+		values := []pair{{"%recipient%", scalar(recipient.Address)}, {"%recipient_email%", scalar(recipient.Address)}, {"%recipient_name%", scalar(recipient.Name)}}
+		for _, value := range pairs(byRecipient[recipient.Address]) {
+			values = append(values, pair{"%recipient." + value.Name + "%", value.Value})
+		}
+		c.personalize(&l, values)
+		if c.add(l); c.stopped() {
+			break
+		}
+	}
+	return nil
+}
+
+func mailgunSuccess(c *Call) Response {
+	return jsonResponse(http.StatusOK, map[string]string{"id": c.Mails[0].Provider.MessageID, "message": "Queued. Thank you."})
+}
+
+func mailgunFailure(r Refusal) Response {
+	return jsonResponse(cmp.Or(r.Status, http.StatusBadRequest), map[string]string{"message": r.Text})
+}

@@ -1,0 +1,59 @@
+package provider
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+)
+
+// mailpit is the send route of Mailpit's API, for tests that were written against it.
+func mailpit() API {
+	return API{
+		Name: "mailpit", paths: []string{"/api/v1/send"}, maxRecipients: maxList,
+		read: readMailpit, success: mailpitSuccess, failure: mailpitFailure,
+	}
+}
+
+type mailpitRequest struct {
+	From                contact
+	To, Cc, ReplyTo     list[contact]
+	Bcc                 list[string]
+	Subject, Text, HTML string
+	Headers             map[string]scalar
+	Tags                list[string]
+	Attachments         list[struct {
+		Content                          binary
+		Filename, ContentType, ContentID string
+	}]
+}
+
+func readMailpit(c *Call, _ *http.Request, body []byte) *Refusal {
+	var request mailpitRequest
+	if refusal := decode(body, &request); refusal != nil {
+		return refusal
+	}
+	l := letter{
+		from: request.From, to: request.To, cc: request.Cc, bcc: contacts(request.Bcc...), replyTo: request.ReplyTo,
+		subject: request.Subject, headers: pairs(request.Headers),
+	}
+	if len(request.Tags) > 0 {
+		l.headers = append(l.headers, pair{"X-Tags", scalar(strings.Join(request.Tags, ", "))})
+	}
+	l.addBody("text/plain", request.Text)
+	l.addBody("text/html", request.HTML)
+	for _, file := range request.Attachments {
+		l.attachments = append(l.attachments, part{
+			mediaType: file.ContentType, filename: file.Filename, contentID: file.ContentID, inline: file.ContentID != "", content: file.Content,
+		})
+	}
+	c.add(l)
+	return nil
+}
+
+func mailpitSuccess(c *Call) Response {
+	return jsonResponse(http.StatusOK, map[string]string{"ID": c.Mails[0].ID})
+}
+
+func mailpitFailure(r Refusal) Response {
+	return jsonResponse(cmp.Or(r.Status, http.StatusBadRequest), map[string]string{"Error": r.Text})
+}

@@ -1,0 +1,160 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+func resend() API {
+	return API{
+		Name: "resend", paths: []string{"/emails", "/emails/batch"}, maxRecipients: 150, // 50 each in to, cc and bcc
+		read: readResend, success: resendSuccess, failure: resendFailure,
+	}
+}
+
+// resendAddresses is one address or a list of them.
+type resendAddresses list[string]
+
+func (a *resendAddresses) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*a = resendAddresses{""}
+		return json.Unmarshal(data, &(*a)[0])
+	}
+	return json.Unmarshal(data, (*list[string])(a))
+}
+
+type resendEmail struct {
+	From, Subject, Text, HTML string
+	To, Cc, Bcc               resendAddresses
+	ReplyTo                   resendAddresses `json:"reply_to"`
+	Headers                   map[string]scalar
+	Tags                      list[pair]
+	Attachments               list[struct {
+		Content        binary
+		Filename, Path string
+		ContentType    string `json:"content_type"`
+		ContentID      string `json:"content_id"`
+	}]
+	Template struct {
+		ID        string
+		Variables json.RawMessage
+	}
+}
+
+func readResend(c *Call, r *http.Request, body []byte) *Refusal {
+	emails := make(list[resendEmail], 1)
+	var refusal *Refusal
+	if c.batch = strings.Contains(r.URL.Path, "/batch"); c.batch {
+		c.Partial = r.Header.Get("X-Batch-Validation") == "permissive"
+		refusal = decode(body, &emails)
+	} else {
+		refusal = decode(body, &emails[0])
+	}
+	if refusal = cmp.Or(refusal, batchSize(len(emails), 100)); refusal != nil {
+		return refusal
+	}
+	c.IdempotencyKey = r.Header.Get("Idempotency-Key")
+	for _, email := range emails {
+		l := email.letter()
+		if !c.batch { // the mails of a batch share its key, and are no copies of each other for that
+			l.about.IdempotencyKey = c.IdempotencyKey
+		}
+		c.add(l)
+	}
+	if n := utf8.RuneCountInString(c.IdempotencyKey); n > 256 || n == 0 && r.Header["Idempotency-Key"] != nil {
+		return &Refusal{Status: http.StatusBadRequest, Reason: BadKey, Text: "An idempotency key has 1 to 256 characters."}
+	}
+	return nil
+}
+
+func (e resendEmail) letter() letter {
+	l := letter{
+		from: contact{Email: e.From}, to: contacts(e.To...), cc: contacts(e.Cc...), bcc: contacts(e.Bcc...), replyTo: contacts(e.ReplyTo...),
+		subject: e.Subject, headers: pairs(e.Headers),
+		about: inbox.Provider{MessageID: newUUID(), TraceID: traceOf(e.Tags), Template: e.Template.ID, TemplateData: e.Template.Variables},
+	}
+	l.addBody("text/plain", e.Text)
+	l.addBody("text/html", e.HTML)
+	if len(e.To) > 50 {
+		l.refusal = invalid("to", `The "to" field has %d addresses: the limit is 50.`, len(e.To))
+	}
+	l.require("subject", e.Subject != "" || l.hosted())
+	l.require("html or text", len(l.bodies) > 0 || l.hosted())
+	for _, file := range e.Attachments {
+		if file.Content == nil && file.Path == "" {
+			l.refusal = invalid("attachments", `An attachment needs "content" or "path".`)
+		}
+		if file.Filename == "" && file.Path != "" {
+			file.Filename = path.Base(file.Path)
+		}
+		l.attachments = append(l.attachments, part{
+			mediaType: file.ContentType, filename: file.Filename, contentID: file.ContentID, inline: file.ContentID != "",
+			content: file.Content, location: file.Path,
+		})
+	}
+	return l
+}
+
+func resendSuccess(c *Call) Response {
+	type sent struct {
+		ID string `json:"id"`
+	}
+	type refused struct {
+		Index   int    `json:"index"`
+		Message string `json:"message"`
+	}
+	if !c.batch {
+		return jsonResponse(http.StatusOK, sent{c.Mails[0].Provider.MessageID})
+	}
+	result := struct {
+		Data   []sent    `json:"data"`
+		Errors []refused `json:"errors,omitzero"`
+	}{Data: []sent{}}
+	if c.Partial {
+		result.Errors = []refused{}
+	}
+	for i, mail := range c.Mails {
+		if mail.Refusal != nil {
+			result.Errors = append(result.Errors, refused{i, mail.Refusal.Text})
+		} else {
+			result.Data = append(result.Data, sent{mail.Provider.MessageID})
+		}
+	}
+	return jsonResponse(http.StatusOK, result)
+}
+
+func resendFailure(r Refusal) Response {
+	name := "validation_error"
+	switch {
+	case r.Reason == BadKey:
+		name = "invalid_idempotency_key"
+	case r.Reason == KeyReused:
+		name = "invalid_idempotent_request"
+	case r.Reason == KeyInProgress:
+		name = "concurrent_idempotent_requests"
+	case r.Reason == Missing:
+		name = "missing_required_field"
+	case r.Field == "attachments":
+		name = "invalid_attachment"
+	case r.Status == http.StatusUnauthorized:
+		name = "missing_api_key"
+	case r.Status == http.StatusForbidden:
+		name = "invalid_api_key"
+	case r.Status == http.StatusTooManyRequests:
+		name = "rate_limit_exceeded"
+	case r.Status >= http.StatusInternalServerError:
+		name = "internal_server_error"
+	}
+	status := cmp.Or(r.Status, http.StatusUnprocessableEntity)
+	return jsonResponse(status, struct {
+		StatusCode int    `json:"statusCode"`
+		Name       string `json:"name"`
+		Message    string `json:"message"`
+	}{status, name, r.Text})
+}
