@@ -15,14 +15,14 @@ func (m *Masker) JSON(value json.RawMessage) json.RawMessage {
 		return json.RawMessage(quote(m.Text(string(value))))
 	}
 	// A secret may stand bare before it stands under its key, so all are learned first.
-	named := rewrite(string(value), func(_ string, kind secrecy, text string, number bool) string {
+	named := rewrite(string(value), func(key string, kind secrecy, text string, number bool) string {
 		switch {
 		case kind >= secret || kind == secretText && !number:
 			return m.standIn(text)
 		case number:
 			return text
 		}
-		return m.hideNamed(text)
+		return m.hideNamed(text, key == "name")
 	})
 	return json.RawMessage(rewrite(named, func(key string, _ secrecy, text string, number bool) string {
 		if number || key == "trace_id" {
@@ -48,13 +48,15 @@ func rewrite(doc string, change func(key string, kind secrecy, text string, numb
 	type level struct {
 		key              string
 		inherited, under secrecy
+		// named is the secrecy that {"name": "token", "value": …} gives its value.
+		named secrecy
 	}
 	edit, levels := editor{text: doc}, []level{{}}
 	for at := 0; at < len(doc); {
 		top, end := &levels[len(levels)-1], at+1
 		switch c := doc[at]; {
 		case c == '{' || c == '[':
-			levels = append(levels, level{top.key, top.under, top.under})
+			levels = append(levels, level{key: top.key, inherited: top.under, under: top.under})
 		case c == '}' || c == ']':
 			levels = levels[:len(levels)-1]
 		case c == '"':
@@ -63,7 +65,15 @@ func rewrite(doc string, change func(key string, kind secrecy, text string, numb
 			text := unquote(doc[at:end])
 			if next := skip(doc, end, space); next < len(doc) && doc[next] == ':' {
 				top.key, top.under = text, max(top.inherited, secrecyOf(text))
-			} else if changed := change(top.key, top.under, text, false); changed != text {
+				if strings.EqualFold(text, "value") {
+					top.under = max(top.under, top.named)
+				}
+				break
+			}
+			if (strings.EqualFold(top.key, "name") || strings.EqualFold(top.key, "key")) && !strings.Contains(text, " ") {
+				top.named = secrecyOf(text)
+			}
+			if changed := change(top.key, top.under, text, false); changed != text {
 				edit.replace(at, end, quote(changed))
 			}
 		case c == '-' || '0' <= c && c <= '9':

@@ -10,6 +10,8 @@ type secrecy int
 
 const (
 	public secrecy = iota
+	// secretInURL is for a signature, which elsewhere is the end of a mail.
+	secretInURL
 	// secretText is for a plural, whose number is a count: "tokens": 512.
 	secretText
 	secret
@@ -37,8 +39,10 @@ func secrecyOf(key string) secrecy {
 	switch last {
 	case "authorization", "cookie":
 		return secretLine
-	case "pass", "pwd", "otp", "jwt", "sig", "signature":
+	case "pass", "pwd", "otp", "jwt":
 		return secret
+	case "sig", "signature":
+		return secretInURL
 	case "cookies":
 		return secretText
 	}

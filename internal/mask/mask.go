@@ -31,7 +31,7 @@ type Masker struct {
 }
 
 // Text is like the function [Text].
-func (m *Masker) Text(s string) string { return m.hideKnown(m.hideNamed(s)) }
+func (m *Masker) Text(s string) string { return m.hideKnown(m.hideNamed(s, false)) }
 
 // Field masks the value of a header field.
 func (m *Masker) Field(name, value string) string {
@@ -57,7 +57,7 @@ func Untag(s string, find func(tag string) (secret string, ok bool)) string {
 // Candidates returns all that a [Masker] could hide in the text, whatever it had seen before.
 func Candidates(s string) []string {
 	var found []string
-	(&Masker{Tag: func(secret string) string { found = append(found, secret); return "0" }}).hideNamed(s)
+	(&Masker{Tag: func(secret string) string { found = append(found, secret); return "0" }}).hideNamed(s, false)
 	for _, word := range words(s) {
 		if distinctive(word) {
 			found = append(found, word)

@@ -35,6 +35,9 @@ var textCases = [][2]string{
 	{"clientSecret = abc", "clientSecret = ***"},
 	{"Reset your password: http://a.test/?token=t", "Reset your password: http://a.test/?token=***"},
 	{"password=hunter22 and again hunter22.", "password=*** and again ***."},
+	{"http://s3.test/f?X-Amz-Signature=ab&e=1", "http://s3.test/f?X-Amz-Signature=***&e=1"},
+	{"Your new password: swordfish", "Your new password: ***"},
+	{"Your password: Tr0ub4dor is temporary", "Your password: *** is temporary"},
 	{"token=***~m12ab", "token=***"},
 }
 
@@ -55,6 +58,7 @@ func TestTextLeavesTheRestAlone(t *testing.T) {
 		"token_count: 3", `{"password_changed":true,"token":null}`, "token= next", "mailto:ana@example.test",
 		"http://a.test/@ana?to=ana@example.test", "imap://ana@example.test@mail.test", "the bearer of news",
 		"New password:\nConfirm", "bypass: yes", "token == other", `"password": ""`, "--password --verbose",
+		"a bad token: it has expired", "DKIM-Signature: v=1",
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("Text(%q) = %q", text, got)
@@ -73,6 +77,8 @@ func TestJSON(t *testing.T) {
 		{`{"url":"http://a/reset/abc123xyz","token":"abc123xyz"}`, `{"url":"http://a/reset/***","token":"***"}`},
 		{`{"trace_id":"abc123xyz","token":"abc123xyz"}`, `{"trace_id":"abc123xyz","token":"***"}`},
 		{`{"state":"pending","token":"pending"}`, `{"state":"pending","token":"***"}`},
+		{`[{"name":"API_KEY","value":"k"},{"name":"the token","value":"v"}]`, `[{"name":"API_KEY","value":"***"},{"name":"the token","value":"v"}]`},
+		{`{"name":"Forgot password: expired at /?token=t"}`, `{"name":"Forgot password: expired at /?token=***"}`},
 		{`password=x`, `"password=***"`},
 		{``, ``},
 	} {
@@ -107,4 +113,17 @@ func FuzzMask(f *testing.F) {
 			t.Errorf("JSON(%q) = %q", text, got)
 		}
 	})
+}
+
+// BenchmarkText should show about the same speed for every input.
+func BenchmarkText(b *testing.B) {
+	for _, unit := range []string{"plain words ", "password:http://", "cookie=a&", "a://", "token=[", `token="\`, "bearer ", "tokens:1,"} {
+		text := strings.Repeat(unit, 1<<20/len(unit))
+		b.Run(unit, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				Text(text)
+			}
+		})
+	}
 }

@@ -4,8 +4,9 @@ import "strings"
 
 const space = " \t\r\n"
 
-// hideNamed hides what the text itself shows to be a secret.
-func (m *Masker) hideNamed(s string) string {
+// hideNamed hides what the text itself shows to be a secret. In a title, such
+// as "Forgot password: expired", a colon and a space announce none.
+func (m *Masker) hideNamed(s string, title bool) string {
 	edit := editor{text: s}
 	for at := 0; at < len(s); {
 		if !inKey(s[at]) {
@@ -16,7 +17,7 @@ func (m *Masker) hideNamed(s string) string {
 		for end < len(s) && inKey(s[end]) {
 			end++
 		}
-		if from, to := secretAfter(s, at, end); from < to {
+		if from, to := secretAfter(s, at, end, title); from < to {
 			edit.replace(from, to, m.standIn(s[from:to]))
 			end = to
 		}
@@ -30,7 +31,7 @@ func inKey(c byte) bool {
 }
 
 // secretAfter finds the secret that the word s[start:end] announces, if any.
-func secretAfter(s string, start, end int) (from, to int) {
+func secretAfter(s string, start, end int, title bool) (from, to int) {
 	word, rest := s[start:end], s[end:]
 	switch {
 	case strings.HasPrefix(rest, "://"):
@@ -39,46 +40,55 @@ func secretAfter(s string, start, end int) (from, to int) {
 		if from, to = bare(s, end+1, ""); distinctive(s[from:to]) || strings.HasPrefix(s[from:to], Hidden) {
 			return from, to
 		}
-		return 0, 0
 	case strings.HasPrefix(rest, " ") && strings.HasPrefix(word, "--") && !strings.HasPrefix(rest, " -"):
-		if secrecyOf(word) == public {
-			return 0, 0
+		if secrecyOf(word) >= secretText {
+			return value(s, end+1, "")
 		}
-		return value(s, end+1, "")
+	case hasPrefixFold(rest, "%3D"): // in a URL that is itself a parameter
+		if secrecyOf(word) != public {
+			return encodedValue(s, end+len("%3D"))
+		}
+	case !title || !strings.HasPrefix(rest, ": "):
+		return assigned(s, start, end)
 	}
-	// An encoded "=" belongs to a URL that is itself a parameter.
-	if len(rest) > 3 && strings.EqualFold(rest[:3], "%3D") && secrecyOf(word) != public {
-		return encodedValue(s, end+3)
-	}
+	return 0, 0
+}
 
+// assigned finds the secret that is assigned to the key s[start:end], if any.
+func assigned(s string, start, end int) (from, to int) {
 	closed := skip(s, end, `\"']`)
-	sign := skip(s, closed, " \t")
-	after := skip(s, sign, ":=>")
-	if sign := s[sign:after]; sign != ":" && sign != "=" && sign != "=>" && sign != ":=" {
+	signAt := skip(s, closed, " \t")
+	after := skip(s, signAt, ":=>")
+	sign := s[signAt:after]
+	if sign != ":" && sign != "=" && sign != "=>" && sign != ":=" {
 		return 0, 0
 	}
-	kind, at := secrecyOf(word), skip(s, after, " \t")
-	if kind == public || at == len(s) {
-		return 0, 0
-	}
-	inQuery := s[sign:after] == "=" && sign == closed
+	kind, at := secrecyOf(s[start:end]), skip(s, after, " \t")
+	tight, rest := sign == "=" && signAt == closed, s[at:]
+	inURL := tight && start > 0 && strings.IndexByte("?&;#", s[start-1]) >= 0
 	switch {
-	case inQuery && at > after:
+	case kind == public || kind == secretInURL && !inURL || rest == "":
+		return 0, 0
+	case tight && at > after:
 		return 0, 0 // the value is empty, and the next word is not it
+	case hasPrefixFold(rest, "http://") || hasPrefixFold(rest, "https://"):
+		return 0, 0 // as in "Reset your password: https://…"
 	case s[at] == '[' || s[at] == '{':
 		return bracketed(s, at)
 	case strings.IndexByte(`\"'`, s[at]) >= 0:
 		return value(s, at, "")
-	case kind == secretLine && closed == end && (!inQuery || isScheme(s[at:until(s, at, space)])):
+	case kind == secretLine && closed == end && (!tight || hasPrefixFold(rest, "bearer ") || hasPrefixFold(rest, "basic ")):
 		return at, until(s, at, "\r\n\"")
-	case inQuery && start > 0 && strings.IndexByte("?&;#", s[start-1]) >= 0:
+	case inURL:
 		from, to = bare(s, at, "&#")
-	case inQuery:
+	case tight:
 		from, to = bare(s, at, "&")
 	case closed > end:
 		from, to = bare(s, at, ",}]")
 	default:
-		from, to = bare(s, at, "")
+		if from, to = bare(s, at, ""); sign == ":" && at > after && inSentence(s, start, from, to) {
+			return 0, 0
+		}
 	}
 	if isHarmless(s[from:to], kind) {
 		return 0, 0
@@ -86,18 +96,24 @@ func secretAfter(s string, start, end int) (from, to int) {
 	return from, to
 }
 
-func isScheme(word string) bool {
-	return strings.EqualFold(word, "bearer") || strings.EqualFold(word, "basic")
+// inSentence knows a key and a plain word with more words on both sides, as in "bad token: it has expired".
+func inSentence(s string, key, from, to int) bool {
+	isLetter := func(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+	return key >= 2 && s[key-1] == ' ' && isLetter(s[key-2]) && to+1 < len(s) && s[to] == ' ' && isLetter(s[to+1]) &&
+		!distinctive(s[from:to]) && strings.Trim(strings.ToLower(s[from:to]), "abcdefghijklmnopqrstuvwxyz") == ""
 }
 
-// isHarmless knows unquoted values that hold no secret, as in "Reset your password: https://…".
+// isHarmless knows unquoted values that hold no secret.
 func isHarmless(value string, kind secrecy) bool {
 	switch strings.ToLower(value) {
 	case "true", "false", "null", "nil", "none":
 		return true
 	}
-	return strings.HasPrefix(value, "http://") || strings.HasPrefix(value, "https://") ||
-		kind == secretText && strings.Trim(value, "0123456789") == ""
+	return kind == secretText && strings.Trim(value, "0123456789") == ""
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 // credentials finds the password of the URL whose authority starts at the

@@ -46,6 +46,16 @@ func Open(dirs ...string) (*Archive, error) {
 		}
 		a.folders = append(a.folders, found...)
 	}
+	// A Go test that failed several times saved several runs of one scenario.
+	repeats := map[string]int{}
+	for _, f := range a.folders {
+		if f.single {
+			run := &f.suite.Runs[0]
+			repeats[run.Verdict.Name]++
+			run.Planned = Planned{Scenario: run.Verdict.Name, Repeat: repeats[run.Verdict.Name]}
+			f.suite.Plan = []Planned{run.Planned}
+		}
+	}
 	a.Suite = merge(a.folders)
 	return &a, nil
 }
@@ -68,8 +78,7 @@ func find(dir string, depth int) ([]folder, error) {
 	}
 	if has[saved.RunFile] {
 		if run, err := readRun(dir); !skip(err) {
-			run.Planned = Planned{Scenario: run.Verdict.Name, Repeat: 1}
-			return []folder{{dir, true, &Suite{Plan: []Planned{run.Planned}, Runs: []Run{run}}}}, err
+			return []folder{{dir, true, &Suite{Runs: []Run{run}}}}, err
 		}
 	}
 	// Without its list of runs, what is left of a report could pass for the whole.
@@ -199,16 +208,23 @@ func (f folder) refresh() error {
 	return f.suite.writePage(f.dir, doc)
 }
 
-// Write is like [Suite.Write], but refuses to replace one of several folders with their merger.
+// Write is like [Suite.Write], but never replaces a folder that was read with something else.
 func (a *Archive) Write(dir string) error {
-	if target, err := os.Stat(dir); err == nil {
-		for _, f := range a.folders {
-			if source, err := os.Stat(f.dir); err == nil && os.SameFile(source, target) {
-				return fmt.Errorf("%s is one of the folders that are read: name another to write to", dir)
-			}
+	for _, f := range a.folders {
+		switch {
+		case sameFolder(f.dir, dir) && len(a.folders) == 1:
+			return a.Refresh()
+		case sameFolder(f.dir, dir), f.single && sameFolder(filepath.Join(f.dir, ".."), filepath.Join(dir, runsFolder)):
+			return fmt.Errorf("%s holds runs that are being read: name another folder to write to", dir)
 		}
 	}
 	return a.Suite.Write(dir)
+}
+
+func sameFolder(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // Document is like [Suite.Document], but names each run's folder as it was read.
