@@ -44,6 +44,9 @@ type Policy struct {
 	// Waive names the finding rules that do not fail a message.
 	Waive        []string `json:"waive,omitempty"`
 	TraceHeaders []string `json:"trace_headers,omitempty"`
+	// Relayed says that mail passes other servers on its way, as to a real
+	// mailbox, so that a drained sender does not confirm its absence.
+	Relayed bool `json:"relayed,omitempty"`
 	// ClaimsOptional is for a trace that no test looked at: mail need not be claimed.
 	ClaimsOptional bool `json:"claims_optional,omitempty"`
 }
@@ -104,8 +107,8 @@ type Step struct {
 	Place   string    `json:"place,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended"`
-	// Checks are what the step itself saw. The judge goes over them again
-	// with all that the run saw later.
+	// Checks are what the step itself saw, as a rule in one check. The judge
+	// goes over them again with all that the run saw later.
 	Checks []Check `json:"checks,omitempty"`
 	// Blocked says that the step was not done, because an earlier one failed.
 	Blocked bool `json:"blocked,omitempty"`
@@ -114,16 +117,16 @@ type Step struct {
 	Recipients []string `json:"recipients,omitempty"`
 	// Claims are the deliveries that the step expected and got.
 	Claims []Delivery `json:"claims,omitempty"`
-	// Mismatched are deliveries that came to the right person, but not as expected.
-	Mismatched []Delivery `json:"mismatched,omitempty"`
 	// Forbidden are the deliveries that a no_mail step saw.
 	Forbidden []Delivery `json:"forbidden,omitempty"`
 	// Absent says that the step gave up waiting for mail or for an evidence line.
 	Absent bool `json:"absent,omitempty"`
 	// Line is the evidence line that met the step's expectation.
 	Line *Evidence `json:"line,omitempty"`
-	// Proves says that the step saw an effect, and not just an HTTP status.
+	// Proves says that the step saw an outcome, and not just an HTTP status.
 	Proves bool `json:"proves,omitempty"`
+	// Unproved says that the step went well, and stays unknown until a later one proves its outcome.
+	Unproved bool `json:"unproved,omitempty"`
 	// Pages are the responses that the step got.
 	Pages []Page `json:"pages,omitempty"`
 	// Value is what a probe gave.
