@@ -68,6 +68,8 @@ type Gap struct {
 	Detail string    `json:"detail"`
 	Remedy string    `json:"remedy,omitempty"`
 	Time   time.Time `json:"time"`
+	// Blind says that mail may have come unseen, so that no absence is confirmed.
+	Blind bool `json:"blind,omitempty"`
 }
 
 // Delivery is one message to one recipient.

@@ -36,8 +36,6 @@ type item struct {
 	attempt *inbox.Attempt
 	line    *record.Evidence
 	gap     *record.Gap
-	// lost marks the gap of a message that the source dropped.
-	lost bool
 	// replaced marks an attempt of which there is a newer version.
 	replaced bool
 
@@ -135,11 +133,12 @@ func malformedItem(text []byte, cause error) *item {
 }
 
 func lossItem(loss inbox.Loss) *item {
-	it := &item{lost: true, gap: &record.Gap{
+	it := &item{gap: &record.Gap{
 		Name:   "no mail of this run was dropped unread",
 		Detail: fmt.Sprintf("a message to %s is gone: %s", strings.Join(loss.Recipients, ", "), loss.Reason),
 		Remedy: "keep the server's mail until the run has ended",
 		Time:   loss.Time,
+		Blind:  true,
 	}}
 	it.findBy(byRecipient, loss.Recipients...)
 	it.findBy(byTrace, loss.TraceIDs...)
@@ -152,8 +151,6 @@ type Seen struct {
 	Attempts []inbox.Attempt
 	Evidence []record.Evidence
 	Gaps     []record.Gap
-	// Lost says that the source dropped mail before it was read.
-	Lost bool
 	// Last is when the newest of all this arrived.
 	Last time.Time
 }
@@ -171,7 +168,7 @@ func gather(items []*item) Seen {
 		case it.line != nil:
 			seen.Evidence = append(seen.Evidence, *it.line)
 		default:
-			seen.Gaps, seen.Lost = append(seen.Gaps, *it.gap), seen.Lost || it.lost
+			seen.Gaps = append(seen.Gaps, *it.gap)
 		}
 	}
 	return seen

@@ -1,0 +1,228 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sentproof/sentproof/harness/record"
+)
+
+// Acts says whether a step of this kind can make the application do something.
+func Acts(kind record.StepKind) bool {
+	return kind == record.StepHTTP || kind == record.StepRun || kind == record.StepCheckLinks || usesLink(kind)
+}
+
+func usesLink(kind record.StepKind) bool {
+	return kind == record.StepClick || kind == record.StepSubmit || kind == record.StepUnsubscribe
+}
+
+func passed(s record.Step) bool {
+	return !s.Blocked && !slices.ContainsFunc(s.Checks, func(check record.Check) bool { return check.Status != record.Pass })
+}
+
+// isCheck tells an expectation from a step that only sets things going.
+func isCheck(s record.Step) bool {
+	switch s.Kind {
+	case record.StepHTTP, record.StepSubmit, record.StepEffect:
+		return s.Proves
+	case record.StepRun, record.StepDrained, record.StepFault, record.StepApp:
+		return false
+	default:
+		return true
+	}
+}
+
+// stepChecks goes over what each step saw, with all that the run saw later.
+func (c *trial) stepChecks() []record.Check {
+	checks := []record.Check{}
+	for i, step := range c.rec.Steps {
+		own := slices.Clone(step.Checks)
+		if step.Blocked {
+			own = []record.Check{{Status: record.Unknown, Want: "the step is done", Got: "not done, because an earlier step failed"}}
+		}
+		if len(own) > 0 && !step.Blocked {
+			c.reconsider(i, &own[0])
+		}
+		for _, check := range own {
+			check.Name, check.Step = cmp.Or(check.Name, step.Name, string(step.Kind)), i+1
+			if check.Looked.IsZero() {
+				check.Looked = cmp.Or(step.Ended, c.rec.Closed)
+			}
+			checks = append(checks, check)
+		}
+		if !passed(step) && step.Kind != record.StepReview && step.Kind != record.StepFault {
+			c.stepFailed = true
+		}
+	}
+	return checks
+}
+
+func (c *trial) reconsider(i int, check *record.Check) {
+	step := c.rec.Steps[i]
+	check.Notes = slices.Clone(check.Notes)
+	for _, d := range step.Forbidden {
+		c.forbidden[d] = true
+	}
+	switch {
+	case step.Kind == record.StepReview && step.Answer != nil:
+		answer(check, *step.Answer)
+	case step.Absent && len(step.Recipients) > 0:
+		c.reconsiderAbsent(i, check)
+	case check.Status != record.Pass:
+	case slices.ContainsFunc(step.Claims, func(d record.Delivery) bool { return !c.present[d] }):
+		check.Status, check.Got = record.Unknown, "the mail that this step claimed is not in the record"
+	case step.Line != nil && !slices.ContainsFunc(c.lines, func(line record.Evidence) bool { return sameLine(line, *step.Line) }):
+		check.Status, check.Got = record.Unknown, "the evidence line that met this step is not in the record"
+	case step.Kind == record.StepNoMail:
+		c.reconsiderSilence(i, check)
+	case step.Unproved && !c.provedLater(i):
+		check.Status, check.Got = record.Unknown, check.Got+"; nothing proves its effect"
+		check.Next = "an answer of 200 proves nothing: expect an effect afterwards"
+		if step.Kind == record.StepUnsubscribe {
+			check.Next += ", or trigger the mail again and expect none"
+		} else {
+			check.Next += ", or say what the page must show"
+		}
+	}
+}
+
+func sameLine(a, b record.Evidence) bool {
+	return a.Kind == b.Kind && a.TraceID == b.TraceID && a.ID == b.ID && a.Action == b.Action && a.Name == b.Name && a.Time.Equal(b.Time)
+}
+
+func answer(check *record.Check, a record.Answer) {
+	check.Status, check.Got, check.Looked, check.Next = record.Fail, "no", a.Time, ""
+	if a.Pass {
+		check.Status, check.Got = record.Pass, "yes"
+	}
+	if a.By != "" {
+		check.Got += ", says " + a.By
+	}
+	if a.Note != "" {
+		check.Got += ": " + a.Note
+	}
+}
+
+// reconsiderAbsent turns mail that has not come into mail that is missing, once that is confirmed.
+// The step's first recipient is the one that it waited for, or "" for anyone.
+func (c *trial) reconsiderAbsent(i int, check *record.Check) {
+	step := c.rec.Steps[i]
+	recipients, candidates := step.Recipients[:1], c.to[step.Recipients[0]]
+	if recipients[0] == "" {
+		recipients, candidates = nil, c.deliveries
+	}
+	check.Notes = append(check.Notes, c.refusalNotes(recipients...)...)
+	for _, d := range candidates {
+		if !c.claimed[d.Delivery] && d.message.Received.After(step.Ended) {
+			check.Notes = append(check.Notes, fmt.Sprintf("%s, came %s after the deadline", d, Duration(d.message.Received.Sub(step.Ended))))
+			check.Next = "allow the sender more time"
+			return
+		}
+	}
+	if recipients == nil {
+		recipients = c.addressees()
+	}
+	for _, to := range recipients {
+		claims := count(c.to[to], func(d *delivery) bool { return c.claimed[d.Delivery] })
+		if why := c.confirmedAbsent(to, i, claims); why != "" {
+			check.Status, check.Got = record.Fail, check.Got+", and "+why
+			check.Missing = []string{"mail to " + cmp.Or(step.Recipients[0], "anyone")}
+			check.Next = "find out why the application did not deliver this mail"
+			return
+		}
+	}
+}
+
+// addressees lists everyone for whom mail was refused or logged as accepted, and "" for nobody in particular.
+func (c *trial) addressees() []string {
+	all := []string{""}
+	for to := range c.refusals {
+		all = append(all, to)
+	}
+	for to := range c.accepted {
+		all = append(all, to)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// reconsiderSilence holds a no_mail step to the end of the run, unless a later step may have asked for mail.
+func (c *trial) reconsiderSilence(i int, check *record.Check) {
+	step := c.rec.Steps[i]
+	asksForMail := func(s record.Step) bool { return !s.Blocked && (Acts(s.Kind) || s.Kind == record.StepMail) }
+	if !slices.ContainsFunc(c.rec.Steps[i+1:], asksForMail) {
+		for _, d := range c.deliveries {
+			if !c.claimed[d.Delivery] && covers(step, d.Recipient) {
+				c.forbidden[d.Delivery] = true
+				check.Extra = append(check.Extra, d.String())
+			}
+		}
+	}
+	if len(check.Extra) > 0 {
+		check.Status, check.SideEffect, check.Got = record.Fail, true, listOr(check.Extra, "")+", came after the step"
+		check.Looked, check.Next = c.rec.Closed, "find out what sent it"
+		return
+	}
+	// A sender that could not get through has not shown that it would keep silent.
+	for _, r := range c.refusalsOf(step.Recipients) {
+		delivered := func(d *delivery) bool { return !d.message.Received.Before(r.attempt.Started) }
+		if !r.Scripted && !r.attempt.Started.After(step.Ended) && !slices.ContainsFunc(c.deliveries, delivered) {
+			check.Status, check.Got = record.Unknown, "no mail, but "+DescribeFailure(*r.attempt, r.Failure)
+			check.Next = "let the sender's mail through, so that its silence means something"
+		}
+	}
+}
+
+func covers(noMail record.Step, to string) bool {
+	return len(noMail.Recipients) == 0 || slices.Contains(noMail.Recipients, to)
+}
+
+// expectsSilence says whether the test asked for a recipient to get no mail.
+func (c *trial) expectsSilence(to string) bool {
+	return slices.ContainsFunc(c.rec.Steps, func(s record.Step) bool { return s.Kind == record.StepNoMail && passed(s) && covers(s, to) })
+}
+
+func (c *trial) provedLater(i int) bool {
+	unproved := c.rec.Steps[i]
+	return slices.ContainsFunc(c.rec.Steps[i+1:], func(s record.Step) bool {
+		switch {
+		case !s.Proves || !passed(s):
+			return false
+		case s.Kind == record.StepNoMail:
+			return unproved.Kind == record.StepUnsubscribe && slices.ContainsFunc(unproved.Recipients, func(to string) bool { return covers(s, to) })
+		default:
+			return s.Kind == record.StepEffect || s.Kind == record.StepSubmit && unproved.Kind == record.StepClick
+		}
+	})
+}
+
+// pieces lists which of the four pieces of evidence the run had.
+func (c *trial) pieces() []record.Piece {
+	logged := func(kind record.Kind) bool {
+		return slices.ContainsFunc(c.lines, func(line record.Evidence) bool { return line.Kind == kind })
+	}
+	// A state that was read before any link was used is not that link's effect.
+	from := max(0, slices.IndexFunc(c.rec.Steps, func(s record.Step) bool {
+		return s.Kind == record.StepClick || s.Kind == record.StepUnsubscribe
+	}))
+	sawEffect := slices.ContainsFunc(c.rec.Steps[from:], func(s record.Step) bool {
+		return s.Proves && (s.Kind == record.StepEffect || from > 0 && usesLink(s.Kind))
+	})
+	pieces := []record.Piece{}
+	for i, had := range []bool{logged(record.KindDecision), logged(record.KindCommand), len(c.deliveries) > 0, sawEffect || logged(record.KindEffect)} {
+		if had {
+			pieces = append(pieces, allPieces()[i])
+		}
+	}
+	return pieces
+}
+
+func allPieces() []record.Piece {
+	return []record.Piece{record.PieceDecision, record.PieceCommand, record.PieceMessage, record.PieceEffect}
+}
+
+func (c *trial) missingPieces() []record.Piece {
+	had := c.pieces()
+	return slices.DeleteFunc(allPieces(), func(p record.Piece) bool { return slices.Contains(had, p) })
+}
