@@ -1,13 +1,28 @@
 package harness
 
 import (
+	"context"
 	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/mail"
+	"reflect"
+	"slices"
 	"time"
 
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/web"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 
+const (
+	defaultWithin = 5 * time.Second
+	defaultSettle = 200 * time.Millisecond
+)
+
 // Options set up a run. The zero value gives it a sink of its own on loopback.
+// Where several are given, the fields that a later one sets win.
 type Options struct {
 	// Name is the run's name in reports. [New] uses the test's.
 	Name string
@@ -18,12 +33,15 @@ type Options struct {
 
 	// SMTP sets up the run's own sink. At most one of Sink, Server and Mailbox takes its place.
 	SMTP smtpsink.Config
-	// Sink is a sink shared with other tests.
+	// Sink is a sink shared with other tests. Its options are this run's defaults.
 	Sink *Sink
 	// Server is the URL of a running "sentproof serve".
 	Server string
-	// BaseAddress is a real address, such as qa@example.com, from which
-	// Address makes plus addresses. The default makes addresses at example.test.
+	// Mailbox is a real mailbox to read.
+	Mailbox *inbox.IMAPConfig
+	// BaseAddress is a real address, such as qa@example.com, from which Address
+	// makes plus addresses. The default is the mailbox's user, if that is an
+	// address, and otherwise addresses are made at example.test.
 	BaseAddress string
 	// TraceHeaders name further mail headers that carry a trace ID.
 	TraceHeaders []string
@@ -34,8 +52,10 @@ type Options struct {
 	MapHosts map[string]string
 	// RootCAs are trusted for HTTPS in place of the system's.
 	RootCAs *x509.CertPool
+	// Browser makes the clicks that ask for one.
+	Browser Browser
 
-	// Actions are the decisions that the agent may take. Empty allows any.
+	// Actions are the decisions that the agent may take, "none" among them. Empty allows any.
 	Actions []string
 	// MaxRecipients is the most recipients that a command may have. Zero is no limit.
 	MaxRecipients int
@@ -43,10 +63,57 @@ type Options struct {
 	RequireEvidence bool
 	// Waive names finding rules that do not fail a message.
 	Waive []string
-	// DKIMKeys, if set, has every claimed message's signature verified. It maps
-	// "selector._domainkey.domain" to the text of that DNS record.
+	// DKIMKeys, if set, requires a valid signature of every claimed message. It
+	// maps "selector._domainkey.domain" to the text of that DNS record.
 	DKIMKeys map[string]string
 }
 
-// Sink is a sink that parallel tests share.
-type Sink struct{}
+// Browser is a real browser. Package browser makes one; its method is not for other callers.
+type Browser interface {
+	NewSession(context.Context, *web.Network, http.CookieJar) (web.Session, error)
+}
+
+func merge(all ...Options) Options {
+	var merged Options
+	into := reflect.ValueOf(&merged).Elem()
+	for _, options := range all {
+		from := reflect.ValueOf(options)
+		for i := range from.NumField() {
+			if !from.Field(i).IsZero() {
+				into.Field(i).Set(from.Field(i))
+			}
+		}
+	}
+	return merged
+}
+
+func (o Options) withDefaults() Options {
+	defaults := Options{Within: defaultWithin, Settle: defaultSettle}
+	if o.Mailbox != nil && isBareAddress(o.Mailbox.User) {
+		defaults.BaseAddress = o.Mailbox.User
+	}
+	return merge(defaults, o)
+}
+
+func (o Options) check() error {
+	sources := []bool{o.SMTP != smtpsink.Config{}, o.Sink != nil, o.Server != "", o.Mailbox != nil}
+	switch {
+	case len(slices.DeleteFunc(sources, func(set bool) bool { return !set })) > 1:
+		return errors.New("mail is read from one place: set only one of SMTP, Sink, Server and Mailbox")
+	case o.Within < 0 || o.Settle < 0 || o.MaxRecipients < 0:
+		return errors.New("none of Within, Settle and MaxRecipients may be negative")
+	case o.BaseAddress != "" && !isBareAddress(o.BaseAddress):
+		return fmt.Errorf("the base address %q is not a bare address, such as qa@example.com", o.BaseAddress)
+	}
+	for _, name := range o.Waive {
+		if !slices.ContainsFunc(inbox.Rules(), func(rule inbox.Rule) bool { return rule.Name == name }) {
+			return fmt.Errorf("cannot waive %q: no rule has that name; a finding gives its rule's", name)
+		}
+	}
+	return nil
+}
+
+func isBareAddress(address string) bool {
+	parsed, err := mail.ParseAddress(address)
+	return err == nil && parsed.Address == address
+}

@@ -1,18 +1,21 @@
-// Package harness proves that an email did its job.
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/capture"
+	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/web"
 )
-
-// Step is one of this package's step structs, such as [Mail] or [Click].
-type Step interface{}
 
 // Label names a step in reports. Both fields may be empty.
 type Label struct {
@@ -23,7 +26,7 @@ type Label struct {
 
 // Result is what a step found.
 type Result struct {
-	// Step is the step as it was recorded.
+	// Step is the step as it was recorded. The verdict may yet turn an unknown check into a failed one.
 	Step record.Step
 	// Failed says that later steps cannot build on this one.
 	Failed bool
@@ -35,46 +38,119 @@ type Result struct {
 	Value json.RawMessage
 }
 
-// Run is one run of the engine. It knows nothing of package testing.
-type Run struct{}
+// Run is one run of the engine. It knows nothing of package testing. Its methods are safe for concurrent use.
+type Run struct {
+	options Options
+	sink    *Sink
+	view    *capture.View
+	network *web.Network
+	started time.Time
+	// actsUnseen says that the caller acts on the application between steps, without telling the run.
+	actsUnseen bool
+	// triggers has the cookies of requests, and clicks those of clicks.
+	triggers, clicks *visitor
 
-// Start begins a run.
-func Start(context.Context, Options) (*Run, error) { return nil, errors.ErrUnsupported }
+	mu        sync.Mutex
+	steps     []record.Step
+	adopted   []string
+	claimed   map[record.Delivery]bool
+	usedLines map[record.Kind][]record.Evidence
+	effects   []Effect
+	faults    []armedFault
+	visitors  []*visitor
+	lastMail  *claimedMail
+	lastPage  *visit
+	ending    ending
+
+	closing sync.Once
+	record  *record.Record
+	verdict record.Verdict
+}
+
+// Start begins a run. It must be closed.
+func Start(ctx context.Context, options Options) (*Run, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	sink := options.Sink
+	if sink != nil {
+		options = merge(sink.options, options)
+	}
+	options = options.withDefaults()
+	network, err := web.NewNetwork(web.Rules{Allow: options.AllowHosts, Map: options.MapHosts, RootCAs: options.RootCAs})
+	if err != nil {
+		return nil, err
+	}
+	if sink == nil {
+		if sink, err = openSink(ctx, options, false); err != nil {
+			return nil, err
+		}
+	}
+	sink.mu.Lock()
+	defer sink.mu.Unlock()
+	if sink.closed {
+		return nil, errors.New("the shared sink is closed")
+	}
+	r := &Run{
+		options: options, sink: sink, view: sink.hub.Open(options.Name, options.TraceHeaders), network: network,
+		started: time.Now(), claimed: map[record.Delivery]bool{}, usedLines: map[record.Kind][]record.Evidence{},
+	}
+	r.triggers, r.clicks = r.newVisitor(), r.newVisitor()
+	return r, nil
+}
 
 // TraceID returns the run's own W3C trace ID.
-func (r *Run) TraceID() string { return "" }
+func (r *Run) TraceID() string { return r.view.TraceID() }
 
 // Address returns an address that is unique to the run, and the same for the same name.
-func (r *Run) Address(string) string { return "" }
+func (r *Run) Address(name string) string { return r.view.Address(name, r.options.BaseAddress) }
 
 // Adopt makes trace IDs of the application's own making belong to the run.
-func (r *Run) Adopt(...string) {}
+func (r *Run) Adopt(traceIDs ...string) {
+	r.view.Adopt(traceIDs...)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.adopted = append(r.adopted, slices.DeleteFunc(slices.Clone(traceIDs), func(id string) bool { return id == "" })...)
+}
 
-// SMTPAddr returns the host and port to send mail to.
-func (r *Run) SMTPAddr() string { return "" }
+// SMTPAddr returns the host and port to send mail to. It is empty for a run that reads a mailbox.
+func (r *Run) SMTPAddr() string { return r.sink.SMTPAddr() }
 
 // CAFile returns the path of the PEM certificate that senders must trust for TLS.
-func (r *Run) CAFile() (string, error) { return "", nil }
+func (r *Run) CAFile() (string, error) { return r.sink.CAFile() }
 
 // ProviderURL returns the base URL for a provider's SDK.
-func (r *Run) ProviderURL() (string, error) { return "", nil }
+func (r *Run) ProviderURL() (string, error) { return r.sink.ProviderURL() }
 
-// Evidence returns a new writer for one stream of log lines.
-func (r *Run) Evidence() io.Writer { return nil }
+// Evidence returns a new writer for one stream of log lines. It never fails, even after Close.
+func (r *Run) Evidence() io.Writer { return r.view.Writer() }
 
 // Do does a step and records it. Click, CheckLinks and Unsubscribe act on the
 // last mail that was claimed, and Submit on the last page.
-func (r *Run) Do(context.Context, Label, Step) Result { return Result{} }
-
-// Fetch returns a probe that makes the request, under the run's host rules and with
-// the cookies of its other requests. It gives the body as JSON, or else as text.
-func (r *Run) Fetch(Request) Probe { return nil }
+func (r *Run) Do(ctx context.Context, label Label, step Step) Result {
+	r.mu.Lock()
+	a := &act{Run: r, mail: r.lastMail, page: r.lastPage}
+	r.mu.Unlock()
+	return a.perform(ctx, label, step)
+}
 
 // Note records a step that the caller did itself, or left undone (Blocked).
-func (r *Run) Note(record.Step) {}
+// Note each action on the application, since it undoes an earlier [Drained].
+func (r *Run) Note(step record.Step) {
+	step.Ended = cmp.Or(step.Ended, time.Now())
+	step.Started = cmp.Or(step.Started, step.Ended)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.note(step)
+}
 
-// Settle waits for the run's end, as Close does, so that the application can be stopped in between.
-func (r *Run) Settle(context.Context) {}
-
-// Close waits for the run's end, frees what it holds, and judges it.
-func (r *Run) Close(context.Context) (*record.Record, record.Verdict) { return nil, record.Verdict{} }
+func (r *Run) note(step record.Step) {
+	r.steps = append(r.steps, step)
+	if step.Blocked || step.Kind == record.StepApp {
+		return
+	}
+	r.ending.end = ""
+	if judge.Acts(step.Kind) {
+		r.ending.drained, r.ending.lastAction = nil, step.Ended
+	}
+}

@@ -5,8 +5,16 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/smtpsink"
 )
+
+// Step is one of this package's step structs, such as [Mail] or [Click]. The
+// zero value of each field is its default.
+type Step interface {
+	kind() record.StepKind
+	do(context.Context, *act)
+}
 
 // Mail expects a delivery, and claims it. Texts are matched as case-blind
 // substrings of the decoded, visible text, with white space folded.
@@ -166,10 +174,14 @@ func ProbeOf[T any](read func(context.Context) (T, error)) Probe {
 
 // Effect expects a state of the system of record. Values are compared as JSON.
 // With none of Want, IDs, Forbid and Unchanged, it only reads the value.
+//
+// IDs, Forbid and Unchanged also say what must not happen. Unless the sender is
+// drained they must go on holding for the settle window or, with neither Want
+// nor IDs to wait for, for all of a Within that is set here.
 type Effect struct {
 	// Probe is read until the expectation holds or the deadline passes.
 	Probe Probe
-	// Name, without a probe, expects the logged effect of that name.
+	// Name, without a probe, reads the latest logged effect of that name.
 	Name string
 	// Path picks a part of the value, as in "order.items.0.state". A "*" stands for every item of a list.
 	Path string
@@ -185,7 +197,8 @@ type Effect struct {
 	Within    time.Duration
 }
 
-// Drained says that the sender has nothing queued: at once, or when Until holds.
+// Drained says that the sender has nothing queued: at once, or when Until
+// holds. It covers what went before it, so a later action or mail undoes it.
 type Drained struct {
 	// Until is awaited if it has a probe. Without Want or IDs, its value must
 	// be true, zero or an empty list.
@@ -193,7 +206,7 @@ type Drained struct {
 }
 
 // Fault makes the sink fail on purpose. On a sink that others use too, To
-// must be an address of this run. A fault that never fires is unknown.
+// must be set. A fault that never fires is unknown.
 type Fault smtpsink.Fault
 
 // Review is a question that a person must answer.

@@ -28,6 +28,7 @@ const (
 	byInboxID
 	byMessageID // of a message
 	bySentID    // the Message-ID that a send line names
+	byAnyone    // every run has this key
 )
 
 // item is a message, an attempt, an evidence line or a gap.
@@ -142,6 +143,12 @@ func lossItem(loss inbox.Loss) *item {
 	}}
 	it.findBy(byRecipient, loss.Recipients...)
 	it.findBy(byTrace, loss.TraceIDs...)
+	if loss.Message == "" {
+		it.gap.Name, it.gap.Detail = "nothing of this run was dropped unread", "the server has dropped some of what it held: "+loss.Reason
+		if len(it.has) == 0 {
+			it.has = []key{{kind: byAnyone}}
+		}
+	}
 	return it
 }
 

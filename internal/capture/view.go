@@ -120,6 +120,7 @@ func (v *View) owned() (items []*item, conflicts []record.Gap) {
 		}
 	}
 	follow(v.keys)
+	follow([]key{{kind: byAnyone}})
 	visited := map[*item]bool{}
 	for i := 0; i < len(queue); i++ {
 		it := queue[i]

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/diagnose"
 )
 
 // deliveryChecks finds the mail that nobody asked for.
@@ -49,6 +50,30 @@ func (c *trial) deliveryChecks(duplicates []record.Duplicate) []record.Check {
 		asked.Next = "expect this mail if it is wanted, and otherwise find out what sent it"
 	}
 	return []record.Check{copies, asked}
+}
+
+// CopiesAmong returns the IDs of the strays that are duplicates of one of a run's own messages.
+func CopiesAmong(own, strays []inbox.Message) []string {
+	isOwn, served := map[string]bool{}, map[string]bool{}
+	for _, m := range own {
+		isOwn[m.ID] = true
+		for _, to := range m.Recipients() {
+			served[to] = true
+		}
+	}
+	strays = where(strays, func(m inbox.Message) bool {
+		return slices.ContainsFunc(m.Recipients(), func(to string) bool { return served[to] })
+	})
+	if len(strays) == 0 {
+		return nil
+	}
+	var copies []string
+	for _, group := range diagnose.Duplicates(diagnose.Input{Messages: slices.Concat(own, strays)}) {
+		if slices.ContainsFunc(group.Messages, func(id string) bool { return isOwn[id] }) {
+			copies = append(copies, where(group.Messages, func(id string) bool { return !isOwn[id] })...)
+		}
+	}
+	return copies
 }
 
 // findingChecks is for a trace that no test looked at. In a test, the step that claims a message checks it.

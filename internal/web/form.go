@@ -46,11 +46,6 @@ type Edit struct {
 	Checked bool     `json:"checked"`
 }
 
-// HasForm says whether the page has a form that is sent by POST.
-func (p *Page) HasForm() bool {
-	return p.doc != nil && p.doc.Find(`form[method="post" i]`).Length() > 0
-}
-
 // Fill picks one of the page's forms and fills it in. It never guesses: an
 // unknown field or several forms that fit are errors that list the candidates.
 func (p *Page) Fill(in Input) (*Form, error) {

@@ -1,0 +1,165 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/capture"
+)
+
+const (
+	// leastReadTime is how long a source gets to answer, however short the step's deadline.
+	leastReadTime = 10 * time.Second
+	// maxNotes is how many near misses a check lists.
+	maxNotes = 5
+)
+
+// act is one step being done. A step has one check, made of the points that it looks at.
+type act struct {
+	*Run
+	// mail and page are what the step acts on, and afterwards what it found.
+	mail *claimedMail
+	page *visit
+
+	Result
+	claims []*claimedMail
+	points []*record.Check
+	notes  []string
+	// then runs once the step has its place in the record, under the run's lock.
+	then func(step int)
+}
+
+func (a *act) perform(ctx context.Context, label Label, step Step) Result {
+	mail, page := a.mail, a.page
+	a.Step = record.Step{Kind: step.kind(), Name: string(step.kind()), Place: label.Place, Started: time.Now()}
+	if ctx.Err() != nil {
+		a.unknown("the step is done", "the run was interrupted")
+	} else {
+		step.do(ctx, a)
+	}
+	a.Step.Name, a.Step.Ended = cmp.Or(label.Name, a.Step.Name), time.Now()
+	check := a.summary()
+	a.Step.Checks = []record.Check{check}
+	a.Failed = check.Status == record.Fail || check.Status == record.Unknown
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.mail != mail {
+		a.lastMail = a.mail
+	}
+	if a.page != page {
+		a.lastPage = a.page
+	}
+	a.note(a.Step)
+	if a.then != nil {
+		a.then(len(a.steps) - 1)
+	}
+	return a.Result
+}
+
+// summary shows only the points that have the worst status.
+func (a *act) summary() record.Check {
+	check := record.Check{Name: a.Step.Name, Status: record.Unknown, Looked: a.Step.Ended, Waited: a.Step.Ended.Sub(a.Step.Started)}
+	var wants, gots []string
+	for _, status := range []record.Status{record.Fail, record.Unknown, record.Review, record.Pass} {
+		for _, point := range a.points {
+			if point.Status != status {
+				continue
+			}
+			check.Status, check.SideEffect, check.Next = status, check.SideEffect || point.SideEffect, cmp.Or(check.Next, point.Next)
+			check.Missing, check.Extra = append(check.Missing, point.Missing...), append(check.Extra, point.Extra...)
+			wants, gots = append(wants, point.Want), append(gots, point.Got)
+		}
+		if wants != nil {
+			break
+		}
+	}
+	check.Want, check.Got, check.Notes = strings.Join(slices.Compact(wants), "; "), strings.Join(slices.Compact(gots), "; "), a.notes
+	return check
+}
+
+func (a *act) point(status record.Status, want, got string) *record.Check {
+	point := &record.Check{Status: status, Want: want, Got: got}
+	a.points = append(a.points, point)
+	return point
+}
+
+func (a *act) pass(want, got string)                  { a.point(record.Pass, want, got) }
+func (a *act) fail(want, got string) *record.Check    { return a.point(record.Fail, want, got) }
+func (a *act) unknown(want, got string) *record.Check { return a.point(record.Unknown, want, got) }
+
+func (a *act) sideEffect(want, got string) *record.Check {
+	point := a.fail(want, got)
+	point.SideEffect = true
+	return point
+}
+
+// misused is for a step that cannot be done as it is written.
+func (a *act) misused(format string, args ...any) {
+	a.unknown("a step that can be done", fmt.Sprintf(format, args...)).Next = "correct the step"
+}
+
+func (a *act) ok() bool {
+	return !slices.ContainsFunc(a.points, func(point *record.Check) bool { return point.Status != record.Pass })
+}
+
+func (a *act) remark(notes ...string) {
+	if more := len(notes) - maxNotes; more > 0 {
+		notes = append(notes[:maxNotes:maxNotes], fmt.Sprintf("and %d more", more))
+	}
+	a.notes = append(a.notes, notes...)
+}
+
+func (r *Run) within(own time.Duration) time.Duration { return cmp.Or(own, r.options.Within) }
+
+// await looks at each change until done says yes. At the deadline it reads the
+// source once more, so false without an error means that it truly is not there.
+func (r *Run) await(ctx context.Context, within time.Duration, done func(capture.Seen) bool) (bool, error) {
+	deadline := time.NewTimer(within)
+	defer deadline.Stop()
+	for {
+		changed := r.sink.hub.Changed()
+		if done(r.view.Look()) {
+			return true, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false, errInterrupted
+		case <-deadline.C:
+			err := r.sync(ctx)
+			return done(r.view.Look()), err
+		}
+	}
+}
+
+// sync brings the run's view up to this moment.
+func (r *Run) sync(ctx context.Context) error {
+	reading, cancel := context.WithTimeout(ctx, max(r.options.Within, leastReadTime))
+	defer cancel()
+	err := r.sink.hub.Sync(reading)
+	switch {
+	case ctx.Err() != nil:
+		return errInterrupted
+	case err != nil:
+		return fmt.Errorf("the mail cannot be read: %w", err)
+	default:
+		return nil
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return errInterrupted
+	}
+}

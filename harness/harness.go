@@ -1,0 +1,202 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/saved"
+)
+
+// Harness is one test's run. A step that does not pass stops the test at the
+// caller's line, so its methods belong on the test's goroutine. TraceID,
+// Address, Adopt, SMTPAddr and Evidence may be called from any.
+type Harness struct {
+	t   testing.TB
+	run *Run
+	// artifacts is asked for first, so that its folder outlives our cleanup.
+	artifacts  string
+	deliveries []*Delivery
+	closed     bool
+}
+
+// New begins a run for the test. It is judged and closed at cleanup, and fails
+// the test unless it is complete. A failed test writes its record and its mail
+// to t.ArtifactDir, which go test -artifacts keeps.
+func New(t testing.TB, options ...Options) *Harness {
+	t.Helper()
+	run, err := Start(context.Background(), merge(Options{Name: t.Name()}, merge(options...)))
+	if err != nil {
+		t.Fatalf("sentproof: %v", err)
+	}
+	run.actsUnseen = true
+	h := &Harness{t: t, run: run, artifacts: t.ArtifactDir()}
+	t.Attr("trace_id", run.TraceID())
+	t.Cleanup(func() {
+		t.Helper()
+		h.Close()
+	})
+	return h
+}
+
+// TraceID returns the test's own W3C trace ID.
+func (h *Harness) TraceID() string { return h.run.TraceID() }
+
+// Address returns an address that is unique to the test, and the same for the same name.
+func (h *Harness) Address(name string) string { return h.run.Address(name) }
+
+// Adopt makes trace IDs of the application's own making belong to the test.
+func (h *Harness) Adopt(traceIDs ...string) { h.run.Adopt(traceIDs...) }
+
+// SMTPAddr returns the host and port to send mail to.
+func (h *Harness) SMTPAddr() string { return h.run.SMTPAddr() }
+
+// Evidence returns a new writer for one stream of log lines. It never fails, even after the test.
+func (h *Harness) Evidence() io.Writer { return h.run.Evidence() }
+
+// CAFile returns the path of the PEM certificate that senders must trust for TLS.
+func (h *Harness) CAFile() string {
+	h.t.Helper()
+	return h.must(h.run.CAFile())
+}
+
+// ProviderURL returns the base URL for a provider's SDK.
+func (h *Harness) ProviderURL() string {
+	h.t.Helper()
+	return h.must(h.run.ProviderURL())
+}
+
+func (h *Harness) must(value string, err error) string {
+	h.t.Helper()
+	if err != nil {
+		h.t.Fatalf("sentproof: %v", err)
+	}
+	return value
+}
+
+// Fetch returns a probe that makes the request. See [Run.Fetch].
+func (h *Harness) Fetch(request Request) Probe { return h.run.Fetch(request) }
+
+// Open makes a request to the application, such as a trigger, and returns the page that it ends on.
+func (h *Harness) Open(request Request) *Page {
+	h.t.Helper()
+	return h.newPage(h.do(&act{}, request))
+}
+
+// ExpectMail waits for a delivery and claims it. With a count it returns the last; [Harness.Deliveries] has all.
+func (h *Harness) ExpectMail(mail Mail) *Delivery {
+	h.t.Helper()
+	for _, m := range h.do(&act{}, mail).claims {
+		h.deliveries = append(h.deliveries, &Delivery{Message: m.Message, Content: m.content(), Recipient: m.recipient, h: h, mail: m})
+	}
+	return h.deliveries[len(h.deliveries)-1]
+}
+
+// Deliveries returns all that ExpectMail has claimed, in that order.
+func (h *Harness) Deliveries() []*Delivery { return append([]*Delivery{}, h.deliveries...) }
+
+// ExpectNoMail expects that no unclaimed mail comes.
+func (h *Harness) ExpectNoMail(none NoMail) {
+	h.t.Helper()
+	h.do(&act{}, none)
+}
+
+// ExpectDecision waits for a logged decision, and returns it.
+func (h *Harness) ExpectDecision(decision Decision) record.Evidence {
+	h.t.Helper()
+	return *h.do(&act{}, decision).Step.Line
+}
+
+// ExpectCommand waits for a logged command, and returns it.
+func (h *Harness) ExpectCommand(command Command) record.Evidence {
+	h.t.Helper()
+	return *h.do(&act{}, command).Step.Line
+}
+
+// ExpectEffect waits for a state of the system of record, and returns its value.
+func (h *Harness) ExpectEffect(effect Effect) json.RawMessage {
+	h.t.Helper()
+	return h.do(&act{}, effect).Value
+}
+
+// Drained says that the sender has nothing queued: now, or once each effect
+// holds, as in [Drained.Until]. The test can then end without a settle window.
+// It covers only what went before it, so call it after the last trigger or click.
+func (h *Harness) Drained(until ...Effect) {
+	h.t.Helper()
+	if len(until) == 0 {
+		until = []Effect{{}}
+	}
+	for _, effect := range until {
+		h.do(&act{}, Drained{Until: effect})
+	}
+}
+
+// Fault makes the sink fail on purpose, from now on.
+func (h *Harness) Fault(fault Fault) {
+	h.t.Helper()
+	h.do(&act{}, fault)
+}
+
+// do is called straight from the methods that tests call, so that it knows the test's line.
+func (h *Harness) do(a *act, step Step) *act {
+	h.t.Helper()
+	if h.closed {
+		h.t.Fatalf("sentproof: the harness is closed")
+	}
+	var label Label
+	if _, file, line, ok := runtime.Caller(2); ok {
+		label.Place = fmt.Sprintf("%s:%d", filepath.Base(file), line)
+	}
+	// Cleanups run last first, so this one comes before those that stop the application.
+	h.t.Cleanup(h.settle)
+	a.Run = h.run
+	if a.perform(context.Background(), label, step).Failed {
+		h.Close()
+		h.t.FailNow()
+	}
+	return a
+}
+
+func (h *Harness) settle() {
+	if !h.closed && !h.t.Skipped() {
+		h.run.Settle(context.Background())
+	}
+}
+
+// Close judges the run now, as cleanup otherwise does, and fails the test unless it is complete.
+func (h *Harness) Close() record.Verdict {
+	h.t.Helper()
+	if h.closed {
+		return h.run.verdict
+	}
+	h.closed = true
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	if h.t.Failed() {
+		h.run.Note(record.Step{Kind: record.StepApp, Name: "the test's own checks", Checks: []record.Check{{
+			Status: record.Unknown, Want: "the test gets to its end", Got: "it had already failed, and may have stopped early",
+		}}})
+	} else if h.t.Skipped() {
+		cancel()
+		h.run.Close(ctx)
+		return h.run.verdict
+	}
+	rec, verdict := h.run.Close(ctx)
+	if verdict.State == record.Complete {
+		return verdict
+	}
+	dir := filepath.Join(h.artifacts, "sentproof-"+rec.TraceID)
+	kept := "record: " + dir + " (kept by go test -artifacts)"
+	if err := saved.WriteRun(dir, rec, verdict); err != nil {
+		kept = "the record could not be written: " + err.Error()
+	}
+	h.t.Errorf("sentproof: %s%s", judge.Explain(rec, verdict), kept)
+	return verdict
+}

@@ -1,0 +1,87 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/capture"
+	"github.com/sentproof/sentproof/internal/judge"
+)
+
+func (NoMail) kind() record.StepKind { return record.StepNoMail }
+
+func (n NoMail) do(ctx context.Context, a *act) {
+	to := bare(n.To)
+	a.Step.Name = "no mail to " + cmp.Or(to, "anyone")
+	if to != "" {
+		a.Step.Recipients = []string{to}
+	}
+	if mine, _ := a.view.Whose(to); to != "" && !mine && !a.hasOwnMailFor(to) {
+		a.remark(to + " is not one of this run's addresses, so only mail with its trace counts")
+	}
+	a.awaitSilence(ctx, to, n.For)
+	a.Step.Proves = a.actsUnseen || a.triggeredSinceUnsubscribe()
+}
+
+func (r *Run) hasOwnMailFor(to string) bool {
+	for _, message := range r.view.Look().Messages {
+		if slices.Contains(message.Recipients(), to) {
+			return true
+		}
+	}
+	return false
+}
+
+// triggeredSinceUnsubscribe says whether the application has had a reason to send. Without one, its silence proves nothing.
+func (r *Run) triggeredSinceUnsubscribe() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, step := range slices.Backward(r.steps) {
+		if judge.Acts(step.Kind) && !step.Blocked {
+			return step.Kind != record.StepUnsubscribe
+		}
+	}
+	return true
+}
+
+func (a *act) awaitSilence(ctx context.Context, to string, watch time.Duration) {
+	want := "no mail to " + cmp.Or(to, "anyone")
+	got := "none, and the sender is drained"
+	if watch == 0 && !a.isDrained(a.view.Look()) {
+		watch = a.settleWindow()
+	}
+	if watch > 0 {
+		got = "none for " + judge.Duration(watch)
+	}
+
+	var extra []string
+	came := func(seen capture.Seen) bool {
+		a.Step.Forbidden, extra = nil, nil
+		for _, message := range seen.Messages {
+			for _, d := range a.unclaimed(message, to) {
+				a.Step.Forbidden = append(a.Step.Forbidden, d)
+				extra = append(extra, fmt.Sprintf("mail to %s, subject %q", d.Recipient, message.Header().Get("Subject")))
+			}
+		}
+		return len(extra) > 0
+	}
+	broken, err := a.await(ctx, watch, came)
+	if !broken && err == nil && watch > 0 {
+		err = a.awaitFlights(ctx, false)
+		broken = came(a.view.Look())
+	}
+	switch {
+	case broken:
+		point := a.sideEffect(want, strings.Join(extra[:min(len(extra), maxNotes)], "; "))
+		point.Extra, point.Next = extra, "find out what sent it"
+	case err != nil:
+		a.unknown(want, err.Error())
+	default:
+		a.pass(want, got)
+	}
+}

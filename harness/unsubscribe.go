@@ -1,0 +1,212 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/web"
+)
+
+const (
+	viaOneClick = "one_click"
+	viaLink     = "link"
+)
+
+// optOut is an unsubscribe step under way.
+type optOut struct {
+	*act
+	Unsubscribe
+	offer inbox.Unsubscribe
+	// effect is set if it can prove anything.
+	effect *watch
+}
+
+func (Unsubscribe) kind() record.StepKind { return record.StepUnsubscribe }
+
+func (u Unsubscribe) do(ctx context.Context, a *act) {
+	a.Step.Name = "unsubscribe"
+	if !a.hasMail() || !u.valid(a) {
+		return
+	}
+	o := &optOut{act: a, Unsubscribe: u, offer: a.mail.content().Unsubscribe}
+	if u.Effect != nil {
+		w, ok := a.newWatch(*u.Effect)
+		if !ok {
+			return
+		}
+		if w.wish.Awaits() && !a.read(ctx, w).holds() {
+			o.effect = &w
+		} else {
+			a.remark("the step's effect held before, so it proves nothing")
+		}
+	}
+	switch {
+	case o.offer.OneClick && o.offer.Header != "" && u.Via != viaLink:
+		o.byOneClick(ctx)
+	case cmp.Or(o.offer.Link, o.offer.Header) != "" && u.Via != viaOneClick:
+		o.byLink(ctx, cmp.Or(o.offer.Link, o.offer.Header))
+	default:
+		o.notOffered()
+	}
+	if !a.Step.Absent {
+		a.Step.Recipients = []string{a.mail.recipient}
+	}
+	proved := o.effect != nil || u.SendAgain != nil
+	a.Step.Proves, a.Step.Unproved = proved && a.ok(), !proved
+}
+
+func (u Unsubscribe) valid(a *act) bool {
+	switch {
+	case u.Via == "mailto":
+		a.misused("unsubscribing by mailto is not supported")
+	case u.Via != "" && u.Via != viaOneClick && u.Via != viaLink:
+		a.misused("via is %q, not %q or %q", u.Via, viaOneClick, viaLink)
+	case u.Encoding != "" && u.Encoding != "multipart" && u.Encoding != "urlencoded":
+		a.misused(`the encoding is %q, not "multipart" or "urlencoded"`, u.Encoding)
+	case (u.SendAgain == nil) != (u.Control == ""):
+		a.misused("SendAgain and Control go together: silence proves nothing unless someone else gets the mail")
+	case u.Control != "" && bare(u.Control) == a.mail.recipient:
+		a.misused("the control must be another person than the one who unsubscribes")
+	}
+	return a.ok()
+}
+
+func (o *optOut) notOffered() {
+	want := "a way to unsubscribe"
+	if o.Via != "" {
+		want += " by " + o.Via
+	}
+	const next = "send List-Unsubscribe with an https URL, and List-Unsubscribe-Post: List-Unsubscribe=One-Click"
+	switch {
+	case o.Via == "" && o.offer.Mailto != "":
+		o.unknown(want, "the mail offers only "+o.offer.Mailto+", and unsubscribing by mailto is not supported").Next = next
+	case o.offer.Header != "":
+		o.fail(want, "List-Unsubscribe has a URL, but no List-Unsubscribe-Post promises one click").Next = next
+	case o.offer.Mailto != "":
+		o.fail(want, "the header offers only "+o.offer.Mailto+", and unsubscribing by mailto is not supported").Next = next
+	default:
+		o.fail(want, "the mail offers none").Next = next
+	}
+}
+
+// byOneClick follows RFC 8058. Each request comes from a client without cookies.
+func (o *optOut) byOneClick(ctx context.Context) {
+	target := o.offer.Header
+	if u, err := url.Parse(target); err != nil || u.Scheme != "https" && !web.IsLoopback(u.Hostname()) {
+		o.fail("an https URL for one-click", target).Next = "mailbox providers ignore any other; plain http is for loopback only"
+		return
+	}
+	if o.checkGet(ctx, target); !o.ok() {
+		return
+	}
+	first := cmp.Or(o.Encoding, "multipart")
+	if o.post(ctx, target, first, false); !o.ok() {
+		return
+	}
+	if o.prove(ctx); !o.ok() {
+		if o.Encoding == "" {
+			o.remark("the body was posted as multipart/form-data, which RFC 8058 prefers; see that the endpoint reads it")
+		}
+		return
+	}
+	if o.Encoding == "" {
+		o.post(ctx, target, "urlencoded", true)
+	}
+}
+
+// checkGet sees that a link scanner would not opt the person out.
+func (o *optOut) checkGet(ctx context.Context, target string) {
+	const what = "a GET on the one-click URL"
+	o.leavesAlone(ctx, what, o.Effect, func() {
+		o.fetch(ctx, o.newVisitor(), web.Request{URL: target, Stay: true}, pageWant{within: o.Within})
+	})
+	if !o.ok() || o.effect != nil || o.SendAgain == nil || !o.sendAgain(ctx) {
+		return
+	}
+	trial := act{Run: o.Run}
+	trial.awaitMail(ctx, Mail{To: o.mail.recipient, Within: o.Within})
+	o.Step.Claims = append(o.Step.Claims, trial.Step.Claims...)
+	switch {
+	case trial.Step.Absent:
+		o.sideEffect(what+" changes nothing", "after it the control got mail, and "+o.mail.recipient+" got none").Next =
+			"act only on a POST: link scanners GET every link of a mail"
+	case !trial.ok():
+		o.points = append(o.points, trial.points...)
+	}
+}
+
+func (o *optOut) post(ctx context.Context, target, encoding string, again bool) {
+	contentType := web.URLEncoded
+	if encoding == "multipart" {
+		contentType = web.Multipart
+	}
+	req := web.Post(target, contentType, web.Pair{Name: "List-Unsubscribe", Value: "One-Click"})
+	req.Stay = true
+	page, ok := o.fetch(ctx, o.newVisitor(), req, pageWant{within: o.Within})
+	want, got := fmt.Sprintf("2xx for the %s POST", encoding), fmt.Sprintf("status %d", page.Status)
+	spent := page.Status == http.StatusNotFound || page.Status == http.StatusConflict || page.Status == http.StatusGone
+	switch {
+	case !ok:
+	case page.Status/100 == 2, again && spent:
+		o.pass(want, got)
+	case page.Status/100 == 3:
+		o.fail(want, got+", a redirect to "+page.Header.Get("Location")).Next = "answer the POST itself: RFC 8058 forbids a redirect, and it comes without cookies"
+	default:
+		o.fail(want, got+", showing "+excerpt(page.Text)).Next = "take the POST in both encodings, without cookies or a CSRF token"
+	}
+}
+
+func (o *optOut) byLink(ctx context.Context, target string) {
+	want := pageWant{within: o.Within}
+	open := func() {
+		if page, ok := o.fetch(ctx, o.clicks, web.Request{URL: target}, want); ok {
+			o.land(page, want)
+		}
+	}
+	if o.offer.OneClick && target == o.offer.Header {
+		o.leavesAlone(ctx, "a GET on the one-click URL", o.Effect, open)
+	} else {
+		open()
+	}
+	if !o.ok() {
+		return
+	}
+	input := web.Input{Fields: o.Fields, Form: o.Form, Button: o.Button}
+	confirm := len(input.Fields) > 0 || input.Form != "" || input.Button != ""
+	if !confirm && (o.effect == nil || !o.read(ctx, *o.effect).holds()) {
+		input, confirm = o.page.OptOut()
+	}
+	if confirm {
+		o.submit(ctx, input, want)
+	}
+	if o.ok() {
+		o.prove(ctx)
+	}
+}
+
+func (o *optOut) prove(ctx context.Context) {
+	if o.effect != nil {
+		o.Step.Value = o.awaitEffect(ctx, *o.effect).Value
+	}
+	if o.ok() && o.SendAgain != nil && o.sendAgain(ctx) {
+		o.awaitSilence(ctx, o.mail.recipient, o.settleWindow())
+	}
+}
+
+// sendAgain has the application send, and says whether the control got the mail.
+func (o *optOut) sendAgain(ctx context.Context) bool {
+	if err := o.SendAgain(ctx); err != nil {
+		o.unknown("the application sends again", err.Error())
+		return false
+	}
+	o.awaitMail(ctx, Mail{To: o.Control, Within: o.Within})
+	if o.Step.Absent {
+		o.remark("the control got nothing, so silence proves nothing; each call of SendAgain must make a new mail")
+	}
+	return o.ok()
+}
