@@ -11,7 +11,7 @@ import (
 )
 
 // roomy keeps the memory store from dropping any of the large store's mail.
-const roomy = "--max-memory=8GiB"
+const roomy = "--max-size=8GiB"
 
 func (b *bench) ingestRow(ctx context.Context) ([]comparison, error) {
 	rate := func(p *process) (float64, error) {

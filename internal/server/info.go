@@ -1,0 +1,69 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+// counts is the store as the sink sees it. It counts what passes, since the server started.
+type counts struct {
+	inbox.Store
+	started                                   time.Time
+	accepted, acceptedSize, rejected, deleted atomic.Int64
+}
+
+func (c *counts) Add(attempt inbox.Attempt, delivered ...inbox.Message) error {
+	err := c.Store.Add(attempt, delivered...)
+	failures := attempt.Failures
+	switch {
+	case attempt.Via != inbox.ViaSMTP:
+	case err == nil && len(delivered) > 0:
+		c.accepted.Add(1)
+		c.acceptedSize.Add(int64(len(delivered[0].Raw)))
+	case len(attempt.Delivered) == 0 && len(failures) > 0 && failures[len(failures)-1].At != inbox.StageQuit:
+		c.rejected.Add(1)
+	}
+	return err
+}
+
+type info struct {
+	Version, LatestVersion, Database string
+	DatabaseSize                     int64
+	Messages, Unread                 int
+	Tags                             struct{}
+	RuntimeStats                     runtimeStats
+
+	Cursor inbox.Cursor `json:"cursor"`
+}
+
+type runtimeStats struct {
+	Uptime, Memory, MessagesDeleted                           int64
+	SMTPAccepted, SMTPAcceptedSize, SMTPRejected, SMTPIgnored int64
+}
+
+func (s *Server) info(x *exchange) error {
+	stats, c := s.store.Stats(), &s.counts
+	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(memory)
+	return answer(x, info{
+		Version: s.config.Version, LatestVersion: "disabled", Database: cmp.Or(s.config.Store.Dir, "memory"), DatabaseSize: stats.Bytes,
+		Messages: stats.Messages, Unread: stats.Unread, Cursor: stats.End,
+		RuntimeStats: runtimeStats{
+			Uptime: int64(time.Since(c.started).Seconds()), Memory: int64(memory[0].Value.Uint64() - memory[1].Value.Uint64()),
+			MessagesDeleted: c.deleted.Load(), SMTPAccepted: c.accepted.Load(), SMTPAcceptedSize: c.acceptedSize.Load(), SMTPRejected: c.rejected.Load(),
+		},
+	})
+}
+
+func (s *Server) showCA(x *exchange) error {
+	ca := s.sink.CA()
+	if ca == nil {
+		return problemf(http.StatusNotFound, "the server made no certificate: start it with --smtp-tls, and without --tls-cert")
+	}
+	return x.send("application/x-pem-file", ca)
+}
