@@ -42,7 +42,7 @@ type IMAPConfig struct {
 	// Folder is the folder to read. The default is INBOX.
 	Folder string
 	// JunkFolder is read too, and its mail is marked [Message.Junk]. Beside INBOX, the
-	// default is the folder that the server marks as junk, or else one called Junk or Spam.
+	// default is every folder that the server marks as junk or that has a name such as Junk or Spam.
 	JunkFolder string
 	// Existing also reads the mail that is already there. The default is only mail that comes after [OpenIMAP].
 	Existing bool

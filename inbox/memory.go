@@ -26,6 +26,8 @@ type Memory struct {
 type memoryEntry struct {
 	message *Message
 	attempt *Attempt
+	// loss stands in for a message that a mailbox has released.
+	loss *Loss
 	// delivered holds the places of an attempt's messages, whose traces are the attempt's too.
 	delivered []int
 	// traces is set once the entry is indexed.
@@ -79,13 +81,16 @@ func (m *Memory) Read(ctx context.Context, q Query) (Batch, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	batch := Batch{Next: Cursor(len(m.entries))}
+	fits := func(held int) bool { return q.Limit <= 0 || held < q.Limit }
 	m.each(q, func(place int) bool {
 		switch e := m.entries[place]; {
-		case e.message != nil && (q.Limit <= 0 || len(batch.Messages) < q.Limit):
+		case e.message != nil && fits(len(batch.Messages)):
 			batch.Messages = append(batch.Messages, *e.message)
-		case e.attempt != nil && (q.Limit <= 0 || len(batch.Attempts) < q.Limit):
+		case e.attempt != nil && fits(len(batch.Attempts)):
 			batch.Attempts = append(batch.Attempts, *e.attempt)
-		case e.message != nil || e.attempt != nil:
+		case e.loss != nil && fits(len(batch.Lost)):
+			batch.Lost = append(batch.Lost, *e.loss)
+		case e.message != nil || e.attempt != nil || e.loss != nil:
 			batch.Next = Cursor(place)
 			return false
 		}

@@ -38,7 +38,7 @@ func consistently[T any](s *Store, read func() (T, error)) (T, error) {
 }
 
 func (s *Store) read(ctx context.Context, keys []key, after inbox.Cursor, limit int) (inbox.Batch, error) {
-	if err := cmp.Or(ctx.Err(), s.err()); err != nil {
+	if err := cmp.Or(ctx.Err(), s.Err()); err != nil {
 		return inbox.Batch{}, err
 	}
 	batch, entries := s.selectBatch(keys, after, limit)
@@ -88,7 +88,7 @@ func (s *Store) selectBatch(keys []key, after inbox.Cursor, limit int) (inbox.Ba
 func (s *Store) Wait(ctx context.Context, after inbox.Cursor) error {
 	for {
 		changed := s.Changed()
-		if err := s.err(); err != nil || s.Stats().End > after {
+		if err := s.Err(); err != nil || s.Stats().End > after {
 			return err
 		}
 		select {
@@ -116,7 +116,8 @@ func (s *Store) Attempt(id string) (inbox.Attempt, error) {
 	})
 }
 
-func (s *Store) err() error {
+// Err returns [ErrClosed] once the store is closed. A loop on [Store.Changed] must then end.
+func (s *Store) Err() error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.closed {

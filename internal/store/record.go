@@ -3,12 +3,12 @@ package store
 import (
 	"bytes"
 	"encoding/json"
-	"net/mail"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/mimetree"
 )
 
 // kind says what a record holds. The values are part of the data folder's format.
@@ -99,34 +99,12 @@ func messageRecord(m inbox.Message, traceHeaders []string, now time.Time) *recor
 	keys = appendKeys(keys, byRecipient, recipients...)
 	keys = appendKeys(keys, byAddress, recipients...)
 	keys = appendKeys(keys, byAddress, m.Envelope.From)
-	for _, f := range m.Header() {
-		if isAddressField(f.Name) {
-			keys = appendAddresses(keys, f.Value)
+	for f := range mimetree.Fields(m.Raw) {
+		if slices.ContainsFunc([]string{"From", "To", "Cc", "Bcc", "Reply-To"}, f.Is) {
+			keys = appendKeys(keys, byAddress, f.Addresses()...)
 		}
 	}
 	return &record{kind: kindMessage, time: m.Received, size: len(m.Raw), keys: keys, message: &m}
-}
-
-func isAddressField(name string) bool {
-	return slices.ContainsFunc([]string{"From", "To", "Cc", "Bcc", "Reply-To"}, func(known string) bool {
-		return strings.EqualFold(name, known)
-	})
-}
-
-// appendAddresses takes every word with an @, so that a list which no parser accepts is still found.
-func appendAddresses(keys []key, list string) []key {
-	for word := range strings.FieldsFuncSeq(list, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`,;:<>()"`, r) }) {
-		if strings.Contains(word, "@") {
-			keys = appendKeys(keys, byAddress, word)
-		}
-	}
-	if strings.Contains(list, `"@`) {
-		quoted, _ := mail.ParseAddressList(list)
-		for _, a := range quoted {
-			keys = appendKeys(keys, byAddress, a.Address)
-		}
-	}
-	return keys
 }
 
 // attemptRecord files an attempt under the traces of what it carried, delivered or not.

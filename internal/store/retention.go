@@ -148,7 +148,7 @@ func (s *Store) dropOldest(ch *change, among []kind, passed func(*entry) bool, r
 // expire applies the limits without a write to prompt it. A failure is only
 // logged: a store on a full disk must still open and be read.
 func (s *Store) expire() {
-	if err := s.write(func(*change) error { return nil }); err != nil && s.err() == nil {
+	if err := s.write(func(*change) error { return nil }); err != nil && s.Err() == nil {
 		s.options.Log.Error("cannot drop old mail", "error", err)
 	}
 }

@@ -108,6 +108,8 @@ type Stats struct {
 	Bytes int64
 	// End is the newest cursor.
 	End inbox.Cursor
+	// Revision is for [Store.Edits].
+	Revision Revision
 }
 
 // Stats returns the counts of this moment, at no cost.
@@ -117,7 +119,7 @@ func (s *Store) Stats() Stats {
 	c := s.catalog
 	return Stats{
 		Messages: c.count[kindMessage], Unread: c.unread, Attempts: c.count[kindAttempt], Evidence: c.count[kindEvidence],
-		Bytes: c.bytes, End: c.end,
+		Bytes: c.bytes, End: c.end, Revision: c.edits.revision,
 	}
 }
 
