@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -56,6 +57,7 @@ type folder struct {
 	dir, id              string
 	lock, writer, reader *sql.DB
 	statements
+	closed atomic.Bool
 }
 
 // openFolder takes a data folder for this process, and fills the catalog from it.
@@ -181,6 +183,7 @@ func (f *folder) fill(c *catalog) error {
 }
 
 func (f *folder) close() error {
+	f.closed.Store(true)
 	var errs []error
 	// The writer closes after the readers, to fold the write-ahead log into the database.
 	for _, db := range []*sql.DB{f.reader, f.writer, f.lock} {

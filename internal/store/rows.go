@@ -101,6 +101,9 @@ func (f *folder) explainRead(err error) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrNotFound
 	}
+	if f.closed.Load() {
+		return ErrClosed
+	}
 	return f.explain(err)
 }
 
