@@ -10,6 +10,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/mask"
 	"github.com/sentproof/sentproof/internal/saved"
 	"github.com/sentproof/sentproof/internal/term"
 	"github.com/sentproof/sentproof/internal/view"
@@ -20,7 +21,9 @@ func (r Run) Explain() string {
 	if r.Record == nil {
 		return fmt.Sprintf("%s: %s", r.Verdict.State, r.Verdict.Checks[0].Got)
 	}
-	return term.Block(saved.Secrets(r.Record).Text(judge.Explain(r.Record, r.Verdict)))
+	masker := new(mask.Masker)
+	rec := mask.Value(masker, *saved.WithoutBytes(r.Record))
+	return term.Block(judge.Explain(&rec, mask.Value(masker, r.Verdict)))
 }
 
 // WriteRuns prints a line for each run that was done, and then explains those that are not complete.

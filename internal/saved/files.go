@@ -67,7 +67,7 @@ var (
 
 // ReadJSON reads a saved file of the given kind, if its format is one that we know.
 func ReadJSON(path, kind string, into any) error {
-	text, err := ReadFile(path)
+	text, err := readFile(path)
 	if err != nil {
 		return err
 	}
@@ -91,8 +91,8 @@ func ReadJSON(path, kind string, into any) error {
 	return nil
 }
 
-// ReadFile reads a plain file. A folder may come from anywhere, so a link in it is not followed.
-func ReadFile(path string) ([]byte, error) {
+// readFile reads a plain file. A folder may come from anywhere, so a link in it is not followed.
+func readFile(path string) ([]byte, error) {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:

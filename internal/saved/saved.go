@@ -158,7 +158,9 @@ func (doc runDocument) readFiles(dir string, rec *record.Record) (map[string][]b
 			continue
 		}
 		var err error
-		if *data, err = ReadFile(filepath.Join(dir, name)); err != nil {
+		if *data, err = readFile(filepath.Join(dir, name)); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s is missing", name)
+		} else if err != nil {
 			return nil, err
 		}
 		if checksum(*data) != sum {

@@ -21,6 +21,8 @@ type MailOptions struct {
 	Remote bool
 	// Inert makes links lead nowhere, since a click may spend a token.
 	Inert bool
+	// SameTab leaves links to open in place, and not in a new tab.
+	SameTab bool
 	// Hide, if set, masks the secrets in a text.
 	Hide func(string) string
 }
@@ -130,7 +132,9 @@ func (r *rewriter) link(href string) {
 		r.attribute("title", r.Hide(href))
 	case IsWebURL(href) || hasScheme(href, "mailto:"):
 		r.attribute("href", href)
-		r.out.WriteString(` target="_blank" rel="noopener noreferrer"`)
+		if !r.SameTab {
+			r.out.WriteString(` target="_blank" rel="noopener noreferrer"`)
+		}
 	}
 }
 
@@ -198,9 +202,12 @@ func isLayoutAttribute(name string) bool {
 	switch name {
 	case "align", "alt", "bgcolor", "border", "bordercolor", "cellpadding", "cellspacing", "class", "clear", "color",
 		"colspan", "dir", "face", "height", "hidden", "hspace", "id", "lang", "leftmargin", "link", "marginheight",
-		"marginwidth", "nowrap", "open", "role", "rowspan", "size", "span", "start", "text", "title", "topmargin",
+		"marginwidth", "name", "nowrap", "open", "role", "rowspan", "size", "span", "start", "text", "title", "topmargin",
 		"type", "valign", "vspace", "width":
 		return true
 	}
-	return false
+	return isLabelAttribute(name)
 }
+
+// isLabelAttribute knows the attributes by which browser tests find an element.
+var isLabelAttribute = regexp.MustCompile(`^(data|aria)-[a-z0-9_-]+$`).MatchString

@@ -32,6 +32,7 @@ var activeHTML = [][2]string{
 	{`<math><style><img src=x onerror=x()></style>`, `<style>\3c img src=x onerror=x()></style>`},
 	{`<noscript><p title="</noscript><img src=x>">a</p></noscript>`, `<p title="&lt;/noscript&gt;&lt;img src=x&gt;">a</p>`},
 	{`<textarea><script>x()</script></textarea><!--[if mso]><p>a</p><![endif]-->`, `&lt;script&gt;x()&lt;/script&gt;`},
+	{`<p data-testid=a aria-label=b data-"x=c>`, `<p data-testid="a" aria-label="b">`},
 	{`<title>T</title><template shadowrootmode=open>a</template>`, `<template>a</template>`},
 }
 
@@ -51,6 +52,9 @@ func TestSafeHTMLOptions(t *testing.T) {
 	}
 	if got := rewritten(source, MailOptions{Remote: true}); !strings.HasSuffix(got, `</a><img src="http://r.test/a">`) {
 		t.Errorf("remote: got %s", got)
+	}
+	if got := rewritten(source, MailOptions{SameTab: true}); !strings.HasPrefix(got, `<a href="http://a.test/?token=abc">`) {
+		t.Errorf("same tab: got %s", got)
 	}
 	if policy := MailPolicy(false); strings.Contains(policy, "http") || strings.Contains(policy, "allow-scripts") || !strings.Contains(policy, "sandbox") {
 		t.Errorf("policy: %s", policy)

@@ -3,15 +3,11 @@ package webui
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/diagnose"
 	"github.com/sentproof/sentproof/internal/evidence"
@@ -22,94 +18,96 @@ import (
 // message are looked for only among its neighbours: the mail to the same
 // recipient just before and after it, and that with its Message-ID.
 const (
-	maxNeighbours = 50
-	maxCompared   = 400
-	maxBytes      = 32 << 20
-	maxTraceLines = 200
-	contentWindow = 24 * time.Hour
+	maxNeighbours = 100
+	maxCompared   = 1000
+	maxBytes      = 64 << 20
+	maxTraceLines = 1000
+	maxDigests    = 10 * maxCompared
 )
 
-// markCache holds the marks of the list that was shown last, since opening a message shows the same list again.
-type markCache struct {
-	mu     sync.Mutex
-	key    string
-	copies map[string]int
+// digested is what is kept of a message, so that it is decoded only once.
+type digested struct {
+	digest  *diagnose.Digest
+	attempt string
+	traces  []string
+}
+
+type digestCache struct {
+	mu       sync.Mutex
+	byCursor map[inbox.Cursor]digested
+}
+
+func (p *inboxPage) digest(item store.Item) (digested, error) {
+	p.digests.mu.Lock()
+	defer p.digests.mu.Unlock()
+	if d, ok := p.digests.byCursor[item.Cursor]; ok {
+		return d, nil
+	}
+	m, err := p.Store.Load(item)
+	if err != nil {
+		return digested{}, err
+	}
+	if p.digests.byCursor == nil || len(p.digests.byCursor) >= maxDigests {
+		p.digests.byCursor = map[inbox.Cursor]digested{}
+	}
+	d := digested{diagnose.NewDigest(m.Message, p.TraceHeaders...), m.Attempt, m.TraceIDs(p.TraceHeaders...)}
+	p.digests.byCursor[item.Cursor] = d
+	return d, nil
 }
 
 // copies returns, by message ID, the size of the group of duplicates that a message is in.
 func (p *inboxPage) copies(ctx context.Context, items []store.Item) (map[string]int, error) {
-	p.marks.mu.Lock()
-	defer p.marks.mu.Unlock()
-	stats := p.Store.Stats()
-	key := fmt.Sprint(stats.End, stats.Messages, store.Cursors(items))
-	if key == p.marks.key {
-		return p.marks.copies, nil
-	}
-	groups, err := p.duplicates(ctx, items)
+	collector, err := p.collect(ctx, items)
 	if err != nil {
 		return nil, err
 	}
 	copies := map[string]int{}
-	for _, group := range groups {
-		for _, id := range group.Messages {
-			copies[id] = max(copies[id], group.Copies)
-		}
+	for delivery, n := range collector.Copies() {
+		copies[delivery.Message] = max(copies[delivery.Message], n)
 	}
-	p.marks.key, p.marks.copies = key, copies
 	return copies, nil
 }
 
-// duplicates returns the groups of copies among some messages and their neighbours.
-func (p *inboxPage) duplicates(ctx context.Context, items []store.Item) ([]record.Duplicate, error) {
+// collect gathers some messages and their neighbours, with their attempts and evidence.
+func (p *inboxPage) collect(ctx context.Context, items []store.Item) (*diagnose.Collector, error) {
 	near, err := p.neighbours(ctx, items)
 	if err != nil {
 		return nil, err
 	}
-	input := diagnose.Input{Window: contentWindow, TraceHeaders: p.TraceHeaders}
-	attempts, traces := map[string]bool{}, map[string]bool{}
-	for m, err := range p.Store.Each(ctx, near) {
-		if err != nil {
+	collector := &diagnose.Collector{Window: diagnose.DefaultWindow}
+	logged, traceIDs := p.Store.Stats().Evidence > 0, map[string]bool{}
+	for _, item := range near {
+		d, err := p.digest(item)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		input.Messages = append(input.Messages, m.Message)
-		attempts[m.Attempt] = true
-		for _, id := range m.TraceIDs(p.TraceHeaders...) {
-			traces[id] = true
-		}
-		sends, err := p.Store.Joined(ctx, m.MessageID())
-		if err != nil {
-			return nil, err
-		}
-		for _, send := range parsed(sends) {
-			traces[send.TraceID] = true
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(attempts)) {
-		if attempt, err := p.Store.Attempt(id); err == nil {
-			input.Attempts = append(input.Attempts, attempt)
+		collector.AddMessage(d.digest)
+		if attempt, err := p.Store.Attempt(d.attempt); err == nil {
+			collector.AddAttempt(attempt)
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return nil, err
 		}
+		if logged {
+			for _, id := range d.traces {
+				traceIDs[id] = true
+			}
+		}
 	}
-	delete(traces, "") // it would select everything
-	for _, id := range slices.Sorted(maps.Keys(traces)) {
+	for id := range traceIDs {
 		batch, err := p.Store.Read(ctx, inbox.Query{TraceID: id, Limit: maxTraceLines})
 		if err != nil {
 			return nil, err
 		}
-		input.Evidence = append(input.Evidence, parsed(batch.Evidence)...)
-	}
-	return diagnose.Duplicates(input), nil
-}
-
-func parsed(lines []json.RawMessage) []record.Evidence {
-	var all []record.Evidence
-	for _, text := range lines {
-		if line, ok, err := evidence.Parse(text); ok && err == nil {
-			all = append(all, line)
+		for _, text := range batch.Evidence {
+			if line, ok, err := evidence.Parse(text); ok && err == nil {
+				collector.AddEvidence(line)
+			}
 		}
 	}
-	return all
+	return collector, nil
 }
 
 // neighbours returns the items and those that may be their copies, oldest first.

@@ -53,7 +53,7 @@ type inboxPage struct {
 	Config
 	finder    search.Finder
 	templates *template.Template
-	marks     markCache
+	digests   digestCache
 }
 
 // New returns the handler of /, /message/, /trace/ and /ui/. A request to

@@ -77,7 +77,8 @@ async function followChanges() {
       const since = byID("offline").hidden ? byID("list").dataset.version : "";
       const response = await get("/ui/changed?since=" + encodeURIComponent(since ?? ""), waiting.signal);
       if (!response.ok) throw new Error(response.statusText);
-      if (response.status === 200) await redraw();
+      // A trace can also change by going quiet.
+      if (response.status === 200 || document.querySelector(".trace")) await redraw();
       byID("offline").hidden = true;
       await pause(REDRAW_PAUSE);
     } catch {
