@@ -117,6 +117,9 @@ func (c *Client) Read(ctx context.Context, q inbox.Query) (inbox.Batch, error) {
 		if page.More && page.Next <= all.Next {
 			return inbox.Batch{}, fmt.Errorf("%s has more to read but does not move on from cursor %d", c.base, all.Next)
 		}
+		if page.Messages == nil {
+			return inbox.Batch{}, fmt.Errorf("%s does not answer as sentproof serve does: its feed has no list of messages", c.base)
+		}
 		all.Messages = append(all.Messages, page.Messages...)
 		all.Attempts = append(all.Attempts, page.Attempts...)
 		all.Evidence = append(all.Evidence, page.Evidence...)

@@ -62,6 +62,9 @@ func filter(name string, zone *time.Location) func(value string) (condition, err
 // and anything less as a part of a name or an address.
 func addressed(field, value string) condition {
 	want := htmltext.Fold(value)
+	if bare := strings.TrimSuffix(strings.TrimPrefix(want, "<"), ">"); isWholeAddress(bare) {
+		want = bare
+	}
 	fits := func(a mail.Address) bool { return contains(a.Address, want) || contains(a.Name, want) }
 	var t condition
 	if isWholeAddress(want) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"regexp"
 	"time"
 
@@ -37,8 +38,8 @@ type Malformed struct {
 	Error string `json:"error"`
 }
 
-// AddLog stores the evidence in a log, which is lines, or one JSON object or
-// array in any layout. A malformed line is kept as a gap in its trace.
+// AddLog stores the evidence in a log, which is lines, or JSON objects or
+// arrays in any layout. A malformed line is kept as a gap in its trace.
 func (k *Keeper) AddLog(log []byte) (Receipt, error) {
 	if bytes.HasPrefix(log, []byte("\x1f\x8b")) {
 		return Receipt{}, ErrCompressed
@@ -75,20 +76,29 @@ func (k *Keeper) AddLog(log []byte) (Receipt, error) {
 	return receipt, k.Store.AddEvidence(keep...)
 }
 
-// asLines puts a JSON document on one line, or an array's items on one each, as log shippers send arrays.
+// asLines puts each value of a log that is all JSON on one line, however it was
+// laid out. An array gives a line for each item, since log shippers send arrays.
 func asLines(log []byte) []byte {
-	var items []json.RawMessage
-	if json.Unmarshal(log, &items) != nil {
-		items = []json.RawMessage{log}
-	}
 	var lines bytes.Buffer
-	for _, item := range items {
-		if json.Compact(&lines, item) != nil {
-			return log
+	reshaped := false
+	for values := json.NewDecoder(bytes.NewReader(log)); ; {
+		var value json.RawMessage
+		if err := values.Decode(&value); errors.Is(err, io.EOF) && reshaped {
+			return lines.Bytes()
+		} else if err != nil {
+			return log // and its lines keep their numbers
 		}
-		lines.WriteByte('\n')
+		items := []json.RawMessage{value}
+		if value[0] == '[' {
+			items = nil
+			_ = json.Unmarshal(value, &items) // it is valid, here and below
+		}
+		reshaped = reshaped || value[0] == '[' || bytes.Contains(value, []byte("\n"))
+		for _, item := range items {
+			_ = json.Compact(&lines, item)
+			lines.WriteByte('\n')
+		}
 	}
-	return lines.Bytes()
 }
 
 // unreadable keeps a malformed line as JSON that every reader of the store will refuse as well.
