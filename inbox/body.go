@@ -1,10 +1,10 @@
 package inbox
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/finding"
+	"github.com/sentproof/sentproof/internal/maillink"
 	"github.com/sentproof/sentproof/internal/mimetree"
 )
 
@@ -43,6 +43,9 @@ func (b *body) add(part *mimetree.Part) {
 		b.attachNamed(part)
 	default:
 		b.attach(part)
+		for _, message := range part.Children {
+			b.attachNamed(message)
+		}
 	}
 }
 
@@ -53,14 +56,18 @@ func isShown(part *mimetree.Part, earlier []*mimetree.Part) bool {
 
 func (b *body) attach(part *mimetree.Part) {
 	b.attachments = append(b.attachments, Attachment{
-		Part: part.Path, Filename: part.Filename, ContentType: part.Type, ContentID: part.ContentID(), Data: slices.Clone(part.Data),
+		Part: part.Path, Filename: part.Filename, ContentType: part.Type, ContentID: part.ContentID(), Data: part.Data,
 		Inline: part.Disposition == "inline" || part.Disposition == "" && part.ContentID() != "",
 	})
 }
 
+// attachNamed attaches the parts of a tree that have a file name.
 func (b *body) attachNamed(part *mimetree.Part) {
-	if part.Filename != "" {
+	if part.Filename != "" && !part.IsMultipart() {
 		b.attach(part)
+	}
+	for _, child := range part.Children {
+		b.attachNamed(child)
 	}
 }
 
@@ -68,6 +75,7 @@ func joinParts(parts []*mimetree.Part, found *finding.List) string {
 	texts := make([]string, len(parts))
 	for i, part := range parts {
 		texts[i] = part.Text(found)
+		maillink.CheckQuoted(part, found)
 	}
 	return strings.Join(texts, "\n")
 }

@@ -39,7 +39,8 @@ type Attachment struct {
 	ContentType string `json:"content_type"`
 	ContentID   string `json:"content_id,omitempty"`
 	Inline      bool   `json:"inline"`
-	Data        []byte `json:"-"`
+	// Data may share memory with [Message.Raw], and must not be changed.
+	Data []byte `json:"-"`
 }
 
 // LinkSource says where in a message a link was found.
@@ -73,7 +74,8 @@ type Link struct {
 	URL string `json:"url"`
 	// Wrapped is the URL as the message has it, if it had such a wrapper.
 	Wrapped string `json:"wrapped,omitempty"`
-	// Text is the visible label, or an image's alt text.
+	// Text is the visible label or an image's alt text. In plain text it is the
+	// words that introduce the URL, and in a header the header's name.
 	Text   string     `json:"text"`
 	Source LinkSource `json:"source"`
 	Role   Role       `json:"role"`

@@ -1,55 +1,130 @@
 package inbox
 
 import (
-	"regexp"
+	"fmt"
+	"net/mail"
 	"strings"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
 
 	"github.com/sentproof/sentproof/internal/finding"
 	"github.com/sentproof/sentproof/internal/htmltext"
+	"github.com/sentproof/sentproof/internal/maillink"
 	"github.com/sentproof/sentproof/internal/mimetree"
+	"github.com/sentproof/sentproof/internal/otp"
 )
+
+// maxTags bounds the HTML that is laid out. No mail client shows nearly as much.
+const maxTags = 200_000
+
+// reading is a message on its way to becoming a [Content].
+type reading struct {
+	Content
+	message Message
+	root    *mimetree.Part
+	dom     *html.Node
+	page    *htmltext.Page
+	links   maillink.Result
+	found   finding.List
+}
 
 // Decode reads the message as a mail client would. It never fails: what is
 // wrong is among the findings. Each call does the work again.
 func (m Message) Decode() Content {
-	var found finding.List
-	root := mimetree.Parse(m.Raw, &found)
-	var b body
-	b.add(root)
-	c := Content{Subject: root.Header.First("Subject").Text(), To: addresses(root.Header, "To"), Cc: addresses(root.Header, "Cc"),
-		Text: joinParts(b.text, &found), HTML: joinParts(b.html, &found), Attachments: b.attachments}
-	if from := addresses(root.Header, "From"); len(from) > 0 {
-		c.From = from[0]
-	}
-	c.Visible = c.Text
-	if c.HTML != "" {
-		page := htmltext.Render(htmltext.Parse(c.HTML))
-		c.Visible = page.Text
-		for _, box := range page.Boxes {
-			if href, ok := htmltext.Attr(box.Node, "href"); ok && box.Node.Data == "a" {
-				c.Links = append(c.Links, Link{URL: href, Text: page.TextOf(box), Source: SourceHTML, Role: RoleContent})
-			}
-		}
-	}
-	urls := regexp.MustCompile(`https?://[^\s<>]+`)
-	for _, u := range urls.FindAllString(c.Text, -1) {
-		c.Links = append(c.Links, Link{URL: u, Source: SourceText, Role: RoleContent})
-	}
-	for i := range c.Links {
-		switch link := &c.Links[i]; {
-		case strings.Contains(strings.ToLower(link.Text+link.URL), "unsubscribe"):
-			link.Role, c.Unsubscribe.Link = RoleUnsubscribe, link.URL
-		case c.CTA == nil:
-			link.Role, c.CTA = RoleCTA, link
-		}
-	}
-	c.Unsubscribe.Header = urls.FindString(root.Header.First("List-Unsubscribe").Text())
-	c.Unsubscribe.OneClick = root.Header.First("List-Unsubscribe-Post").Text() != ""
-	return c
+	r := m.read()
+	r.checkHeader()
+	r.checkLines()
+	r.checkBody()
+	r.checkPlaceholders()
+	r.Findings = publish(&r.found)
+	return r.Content
 }
 
-// Select returns the links of the HTML body that a CSS selector picks.
-func (m Message) Select(css string) ([]Link, error) { return nil, nil }
+func (m Message) read() *reading {
+	r := &reading{message: m}
+	r.root = mimetree.Parse(m.Raw, &r.found)
+	header := r.root.Header
+	r.Subject, r.To, r.Cc = header.First("Subject").Text(), addresses(header, "To"), addresses(header, "Cc")
+	if from := addresses(header, "From"); len(from) > 0 {
+		r.From = from[0]
+	}
+	r.Date, _ = mail.ParseDate(header.First("Date").Raw()) // checkHeader reports the zero time
 
-// VerifyDKIM checks the message's signatures.
-func (m Message) VerifyDKIM(lookupTXT func(name string) ([]string, error)) []Finding { return nil }
+	b := body{attachments: []Attachment{}}
+	b.add(r.root)
+	r.Text, r.HTML, r.Attachments = joinParts(b.text, &r.found), joinParts(b.html, &r.found), b.attachments
+	shown := r.withinLimit(r.HTML)
+	r.dom = htmltext.Parse(shown)
+	r.page = htmltext.Render(r.dom)
+	if r.Visible = r.page.Text; strings.TrimSpace(r.HTML) == "" {
+		r.Visible = r.Text
+	}
+	r.Codes = otp.Find(r.Subject, r.Visible)
+
+	r.links = maillink.Read(maillink.Message{
+		Header: header, Subject: r.Subject, Text: r.Text, HTML: shown, Page: r.page, HasCode: len(r.Codes) > 0,
+	}, &r.found)
+	r.Links, r.CTACandidates, r.Images = publishLinks(r.links.Links), publishLinks(r.links.Candidates), r.links.Images
+	r.Unsubscribe = Unsubscribe{Header: r.links.Header, OneClick: r.links.OneClick, Mailto: r.links.Mailto, Link: r.links.Link}
+	if r.links.CTA != nil {
+		r.CTA = new(publishLink(r.links.CTA))
+	}
+	return r
+}
+
+func (r *reading) withinLimit(source string) string {
+	rest := source
+	for range maxTags {
+		var more bool
+		if _, rest, more = strings.Cut(rest, "<"); !more {
+			return source
+		}
+	}
+	if end := strings.IndexByte(rest, '<'); end >= 0 {
+		r.found.Add(finding.LimitExceeded, "html", "there are more than %d tags; the later ones were not read", maxTags)
+		return source[:len(source)-len(rest)+end]
+	}
+	return source
+}
+
+func publishLink(l *maillink.Link) Link {
+	return Link{URL: l.URL, Wrapped: l.Wrapped, Text: l.Text, Source: LinkSource(l.Source), Role: Role(l.Role)}
+}
+
+// publishLinks lists each link once.
+func publishLinks(found []*maillink.Link) []Link {
+	links, seen := []Link{}, map[Link]bool{}
+	for _, l := range found {
+		if link := publishLink(l); !seen[link] {
+			links, seen[link] = append(links, link), true
+		}
+	}
+	return links
+}
+
+// Select returns the links of the HTML body that a CSS selector picks: those
+// that it matches, and those inside or around an element that it matches.
+// Hidden links are among them, with [RoleHidden].
+func (m Message) Select(css string) ([]Link, error) {
+	selector, err := cascadia.ParseGroup(css)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a CSS selector: %w", css, err)
+	}
+	r := m.read()
+	inside, around := map[*html.Node]bool{}, map[*html.Node]bool{}
+	for n := range r.dom.Descendants() {
+		matched := n.Type == html.ElementNode && selector.Match(n)
+		inside[n] = matched || inside[n.Parent]
+		for outer := n.Parent; matched && outer != nil && !around[outer]; outer = outer.Parent {
+			around[outer] = true
+		}
+	}
+	var picked []*maillink.Link
+	for _, link := range r.links.Links {
+		if inside[link.Node] || around[link.Node] {
+			picked = append(picked, link)
+		}
+	}
+	return publishLinks(picked), nil
+}
