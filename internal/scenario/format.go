@@ -1,0 +1,100 @@
+// Package scenario is the format of scenario files. It finds every mistake in
+// them before anything runs, and puts values into their steps during a run.
+//
+// The structs of format.go and steps.go are the format. Their tags give each
+// key, its description in the JSON Schema, and these marks:
+//
+//	required  the key must be there
+//	short     anything but a mapping in the struct's place is this key's value
+//	zero      a number may be 0
+package scenario
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/sentproof/sentproof/internal/yamltree"
+)
+
+// file is a whole scenario. What is deferred is decoded when its values are known.
+type file struct {
+	Name        deferred[string]            `key:"name" doc:"The scenario's name in reports. The default is the file's."`
+	Description deferred[string]            `key:"description" doc:"A note for those who read the file."`
+	Vars        deferred[map[string]string] `key:"vars" doc:"Values by name, used as ${name}. They may use other values."`
+	Settings
+	App   deferred[App]    `key:"app" doc:"The application, started and stopped for each run. Its output is read as evidence."`
+	Steps []deferred[Step] `key:"steps,required" doc:"What to do and what must hold, in order."`
+}
+
+// deferred is a T that is still YAML.
+type deferred[T any] struct{ node *yamltree.Node }
+
+// Settings are the options of a run.
+type Settings struct {
+	Within time.Duration `key:"within" doc:"The deadline of each step. The default is 5s."`
+	Settle time.Duration `key:"settle" doc:"The least quiet time that ends a run that was not drained. The default is 200ms."`
+
+	SMTP         SMTP     `key:"smtp" doc:"The run's own SMTP sink."`
+	Server       string   `key:"server" doc:"The URL of a running sentproof serve, used in place of a sink."`
+	Mailbox      Mailbox  `key:"mailbox" doc:"An IMAP mailbox, read in place of a sink."`
+	BaseAddress  string   `key:"base_address" doc:"A real address from which ${address.NAME} makes plus addresses."`
+	TraceHeaders []string `key:"trace_headers" doc:"Further mail headers that carry a trace ID."`
+	Logs         []string `key:"logs" doc:"Files whose new lines are read as evidence."`
+
+	AllowHosts []string          `key:"allow_hosts" doc:"Hosts beyond loopback that may be requested: host, host:port or *.domain."`
+	MapHosts   map[string]string `key:"map_hosts" doc:"Hosts whose requests go to a test server."`
+	CAFile     string            `key:"ca_file" doc:"PEM certificates to trust for HTTPS and IMAP, in place of the system's."`
+
+	Actions         []string          `key:"actions" doc:"The decisions that the agent may take."`
+	MaxRecipients   int               `key:"max_recipients" doc:"The most recipients that a command may have."`
+	RequireEvidence bool              `key:"require_evidence" doc:"Makes all four pieces of evidence mandatory."`
+	Waive           []string          `key:"waive" doc:"Finding rules that do not fail a message."`
+	DKIMKeys        map[string]string `key:"dkim_keys" doc:"DNS records by selector._domainkey.domain. With them, each claimed message's signature is verified."`
+}
+
+// SMTP sets up a run's own sink.
+type SMTP struct {
+	Addr     string `key:"addr,short" doc:"A fixed host and port to listen on. A port alone is on 127.0.0.1."`
+	TLS      string `key:"tls" enum:"starttls,starttls_required,implicit" doc:"How TLS is offered. Senders must trust ${smtp.ca_file}."`
+	User     string `key:"user" doc:"The user name that every sender must give."`
+	Password string `key:"password" doc:"The password that every sender must give."`
+}
+
+// Mailbox is a real mailbox.
+type Mailbox struct {
+	URL      string `key:"url,required,short" doc:"imaps://host/folder or imap://host:port/folder."`
+	User     string `key:"user" doc:"The login name."`
+	Password string `key:"password" doc:"The password."`
+	Token    string `key:"token" doc:"An OAuth 2 access token, in place of a password."`
+}
+
+// Program is a program with its surroundings.
+type Program struct {
+	Env map[string]string `key:"env" doc:"Environment variables, added to sentproof's own."`
+	Dir string            `key:"dir" doc:"The working folder. The default is the file's."`
+}
+
+// App is the application under test.
+type App struct {
+	Run []string `key:"run" doc:"The program and its arguments. Leave it out for an application that is already running."`
+	Program
+	Ready  string        `key:"ready" doc:"A URL that answers below 400, or tcp://host:port, once the application is ready."`
+	Within time.Duration `key:"within" doc:"How long it may take to get ready. The default is 1m."`
+}
+
+// JSON is any value.
+type JSON json.RawMessage
+
+// Expected is JSON to compare with, in which a saved value that stands alone
+// and without quotes keeps its type.
+type Expected json.RawMessage
+
+// Forbidden is like [Expected], but where a value that was put in as text
+// reads as a number or a boolean, that is forbidden too.
+type Forbidden json.RawMessage
+
+// Earlier is a saved value, given by its name.
+type Earlier json.RawMessage
+
+// Save maps names to the parts of a result to save under them. The empty part is the whole.
+type Save map[string]string

@@ -1,0 +1,209 @@
+package scenario
+
+import (
+	"time"
+
+	"github.com/sentproof/sentproof/harness/record"
+)
+
+// Step has its name and one other field set.
+type Step struct {
+	Name        string       `key:"name" doc:"The criterion, as reports show it."`
+	HTTP        *HTTP        `key:"http" doc:"Make a request, with the trace in its headers."`
+	Run         *Run         `key:"run" doc:"Run a program to its end. Its output is read as evidence."`
+	Decision    *Decision    `key:"decision" doc:"Expect a logged decision."`
+	Command     *Command     `key:"command" doc:"Expect a logged command."`
+	Mail        *Mail        `key:"mail" doc:"Expect a delivery, and claim it."`
+	NoMail      *NoMail      `key:"no_mail" doc:"Expect that no unclaimed mail comes."`
+	Click       *Click       `key:"click" doc:"Follow a link of the last mail: by default its call to action."`
+	Submit      *Submit      `key:"submit" doc:"Fill in and send a form of the last page."`
+	CheckLinks  *CheckLinks  `key:"check_links" doc:"Request the last mail's links and images, and expect each to work."`
+	Unsubscribe *Unsubscribe `key:"unsubscribe" doc:"Opt the last mail's recipient out. A later effect or no_mail must prove it."`
+	Effect      *Effect      `key:"effect" doc:"Expect a state of the system of record."`
+	Drained     *Drained     `key:"drained" doc:"The sender has nothing left to send: true, or a probe that says when."`
+	Fault       *Fault       `key:"fault" doc:"Make the sink fail on purpose."`
+	Review      *Review      `key:"review" doc:"A question that a person must answer."`
+	Adopt       []string     `key:"adopt" doc:"Trace IDs of the application's own making that belong to this run."`
+}
+
+// StepAdopt is the one kind of step that is not recorded.
+const StepAdopt record.StepKind = "adopt"
+
+// Deadline is how long a step may take.
+type Deadline struct {
+	Within time.Duration `key:"within" doc:"This step's deadline."`
+}
+
+// PageChecks are what a page must be like.
+type PageChecks struct {
+	Status  int    `key:"status" doc:"The final response's status. The default is any 2xx."`
+	LandsOn string `key:"lands_on" doc:"The final path or URL."`
+	Sees    string `key:"sees" doc:"Text that the page must show."`
+	NotSees string `key:"not_sees" doc:"Text that the page must not show."`
+}
+
+// Saving keeps parts of a step's result.
+type Saving struct {
+	Save Save `key:"save" doc:"A name for the whole result, or names with paths into its JSON."`
+}
+
+// HTTP is a request.
+type HTTP struct {
+	URL     string            `key:"url,required,short" doc:"An absolute http or https URL."`
+	Method  string            `key:"method" doc:"The default is GET, or POST with a body."`
+	Headers map[string]string `key:"headers" doc:"Request headers."`
+	JSON    JSON              `key:"json" doc:"A JSON body."`
+	Form    map[string]string `key:"form" doc:"A URL-encoded body."`
+	Body    string            `key:"body" doc:"A body, sent as it is."`
+	PageChecks
+	Saving
+	Deadline
+}
+
+// Run is a program that runs to its end.
+type Run struct {
+	Args []string `key:"args,required,short" doc:"The program and its arguments. No shell is involved."`
+	Program
+	Exit string `key:"exit" doc:"The exit status, or any. The default is 0."`
+	Saving
+	Within time.Duration `key:"within" doc:"How long the program may take. The default for a step is 1m."`
+}
+
+// Call is one request or one program.
+type Call struct {
+	HTTP *HTTP `key:"http" doc:"A request."`
+	Run  *Run  `key:"run" doc:"A program."`
+}
+
+// Line is what decisions and commands have in common.
+type Line struct {
+	TraceID string `key:"trace_id" doc:"The trace, which is adopted if it is not the run's own."`
+	ID      string `key:"id" doc:"The line's id."`
+	Parent  string `key:"parent" doc:"The id of the line that caused it."`
+	Action  string `key:"action" doc:"The action. A decision's is none for no mail."`
+}
+
+// Decision expects a logged decision.
+type Decision struct {
+	Line
+	Input Expected `key:"input" doc:"The agent's context. Objects match as subsets."`
+	Deadline
+}
+
+// Command expects a logged command.
+type Command struct {
+	Line
+	Template        string    `key:"template" doc:"The template's name."`
+	TemplateVersion string    `key:"template_version" doc:"The template's version."`
+	Recipients      []string  `key:"recipients" doc:"Exactly these recipients, in any order."`
+	Scope           string    `key:"scope" doc:"Whom the command may write to."`
+	IdempotencyKey  string    `key:"idempotency_key" doc:"The idempotency key."`
+	NotBefore       time.Time `key:"not_before" doc:"The start of the time window, in RFC 3339."`
+	NotAfter        time.Time `key:"not_after" doc:"The end of the time window, in RFC 3339."`
+	Subject         string    `key:"subject" doc:"The subject."`
+	CTAURL          string    `key:"cta_url" doc:"The URL of the call to action."`
+	Data            Expected  `key:"data" doc:"The template's data. Objects match as subsets."`
+	Deadline
+}
+
+// Mail expects a delivery.
+type Mail struct {
+	To       string            `key:"to" doc:"An envelope recipient. The default is anyone."`
+	Also     []string          `key:"also" doc:"Further recipients of the same message."`
+	Bcc      []string          `key:"bcc" doc:"Further recipients, who must not be in its headers."`
+	From     string            `key:"from" doc:"The address of the From header."`
+	Subject  string            `key:"subject" doc:"A part of the subject."`
+	Contains []string          `key:"contains" doc:"Texts that the body must show."`
+	Headers  map[string]string `key:"headers" doc:"Headers that must have exactly these values."`
+	Count    int               `key:"count" doc:"How many such messages must come. The default is 1."`
+	Save     Save              `key:"save" doc:"Names for parts of the mail: code, link, link.TEXT, unsubscribe, subject or header.NAME."`
+	Deadline
+}
+
+// NoMail expects silence.
+type NoMail struct {
+	To  string        `key:"to" doc:"A recipient. The default is anyone."`
+	For time.Duration `key:"for" doc:"How long to watch. Not needed just after a drained step."`
+}
+
+// Click follows a link.
+type Click struct {
+	Text     string `key:"text" doc:"A part of the link's label."`
+	URL      string `key:"url" doc:"A part of the link's URL."`
+	Selector string `key:"selector" doc:"A CSS selector for the link."`
+	Fresh    bool   `key:"fresh" doc:"Click without the cookies of earlier clicks."`
+	Scanner  bool   `key:"scanner" doc:"A link scanner goes first, and must change nothing."`
+	Browser  bool   `key:"browser" doc:"Click in Chromium, for pages that need JavaScript."`
+	PageChecks
+	Saving
+	Deadline
+}
+
+// Form says how to fill in a form.
+type Form struct {
+	Fields map[string]string `key:"fields" doc:"Values by each field's name, id or label."`
+	Form   string            `key:"form" doc:"A CSS selector. The default is the form that has the fields."`
+	Button string            `key:"button" doc:"The label, name or value of the button. The default is the form's first."`
+}
+
+// Submit sends a form.
+type Submit struct {
+	Form
+	PageChecks
+	Saving
+	Deadline
+}
+
+// CheckLinks requests a mail's links.
+type CheckLinks struct {
+	CTA         bool `key:"cta" doc:"Request the call to action too, which may spend it."`
+	Unsubscribe bool `key:"unsubscribe" doc:"Request the unsubscribe links too."`
+	Deadline
+}
+
+// Unsubscribe opts out.
+type Unsubscribe struct {
+	Via      string `key:"via" enum:"one_click,link" doc:"The default is the first way that the mail offers."`
+	Encoding string `key:"encoding" enum:"multipart,urlencoded" doc:"How one-click is posted. The default is both."`
+	Form
+	Effect    *Effect `key:"effect" doc:"What must hold afterwards. The default is an effect step that comes next."`
+	SendAgain *Call   `key:"send_again" doc:"Makes the application write to the recipient and to control. ${round} counts the calls."`
+	Control   string  `key:"control" doc:"An address that must still get the mail."`
+	Deadline
+}
+
+// Reading is a probe and the value that is awaited of it.
+type Reading struct {
+	Call
+	Path string   `key:"path" doc:"A part of the value, as in order.items.0.state. A * is every item of a list."`
+	Want Expected `key:"want" doc:"The value. Objects match as subsets."`
+	IDs  Expected `key:"ids" doc:"What the value must list, each once. Extra and repeated IDs are side effects."`
+	Deadline
+}
+
+// Effect expects a state.
+type Effect struct {
+	Reading
+	Name      string    `key:"name" doc:"The name of a logged effect, in place of a probe."`
+	Forbid    Forbidden `key:"forbid" doc:"What the value must not match or hold. It is a side effect."`
+	Unchanged Earlier   `key:"unchanged" doc:"The name of a saved value that this one must equal. A change is a side effect."`
+	Saving
+}
+
+// Drained says that the sender has nothing queued.
+type Drained struct{ Reading }
+
+// Fault is a scripted failure of the sink.
+type Fault struct {
+	At    string        `key:"at" enum:"connect,ehlo,auth,mail,rcpt,data,body,ack,quit" doc:"The stage of the SMTP dialogue."`
+	Do    string        `key:"do,required" doc:"drop, stall, greylist, rate_limit or a reply code."`
+	To    string        `key:"to" doc:"Only for mail to this recipient."`
+	Times int           `key:"times" doc:"How often the fault fires. The default is 1."`
+	After int           `key:"after,zero" doc:"How many occasions pass unharmed first."`
+	For   time.Duration `key:"for" doc:"How long a stall, a greylisting or a rate limit lasts."`
+}
+
+// Review is a question for a person.
+type Review struct {
+	Question string `key:"question,required,short" doc:"Shown beside the evidence, and answered with sentproof report."`
+}
