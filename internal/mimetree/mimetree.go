@@ -35,7 +35,10 @@ type Part struct {
 	// Children are a multipart's parts, or the message that a message/rfc822 part holds.
 	Children []*Part
 
-	params map[string]string
+	// Params are those of the Content-Type, by their names in lower case.
+	Params map[string]string
+	// Head and Body are the part's bytes as they were sent.
+	Head, Body []byte
 }
 
 // IsMultipart says whether the part only holds other parts.
@@ -46,14 +49,14 @@ func (p *Part) ContentID() string { return strings.Trim(p.Header.First("Content-
 
 // Text returns the content as valid UTF-8 with LF line ends, and with flowed lines joined.
 func (p *Part) Text(found *finding.List) string {
-	label := p.params["charset"]
+	label := p.Params["charset"]
 	if label == "" && p.Type == "text/html" && !utf8.Valid(p.Data) {
 		_, label, _ = charset.DetermineEncoding(p.Data, p.Type)
 	}
 	text := strings.TrimPrefix(decodeCharset(p.Data, label, reporter{found, "part " + p.Path}), byteOrderMark)
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	if p.Type == "text/plain" && strings.EqualFold(p.params["format"], "flowed") {
-		return unflow(text, strings.EqualFold(p.params["delsp"], "yes"))
+	if p.Type == "text/plain" && strings.EqualFold(p.Params["format"], "flowed") {
+		return unflow(text, strings.EqualFold(p.Params["delsp"], "yes"))
 	}
 	return text
 }
@@ -92,6 +95,7 @@ func (p *parser) parse(entity []byte, path, defaultType string, depth int, repai
 	part := &Part{Path: path}
 	report := reporter{repairs, "part " + path}
 	body := scanHeader(entity, report, func(f Field) bool { part.Header = append(part.Header, f); return true })
+	part.Head, part.Body = entity[:len(entity)-len(body)], body
 	part.describe(defaultType, report)
 
 	encoding := strings.ToLower(strings.Trim(part.Header.First("Content-Transfer-Encoding").Raw(), `"`))
@@ -127,9 +131,9 @@ func (p *parser) hasRoom() bool {
 
 func (p *Part) describe(defaultType string, report reporter) {
 	var disposition map[string]string
-	p.Type, p.params = parseParams(p.Header.First("Content-Type"), report)
+	p.Type, p.Params = parseParams(p.Header.First("Content-Type"), report)
 	p.Disposition, disposition = parseParams(p.Header.First("Content-Disposition"), report)
-	p.Filename = strings.TrimSpace(decodeWords(cmp.Or(disposition["filename"], p.params["name"]), report))
+	p.Filename = strings.TrimSpace(decodeWords(cmp.Or(disposition["filename"], p.Params["name"]), report))
 	if !strings.Contains(p.Type, "/") {
 		if p.Type != "" {
 			report.add(finding.MIMEMalformed, "%q is no media type; the part was read as %s", excerpt([]byte(p.Type)), defaultType)
@@ -140,7 +144,7 @@ func (p *Part) describe(defaultType string, report reporter) {
 
 // parseChildren returns false if the body has no parts.
 func (p *parser) parseChildren(part *Part, body []byte, depth int, report reporter) bool {
-	delimiter := []byte("--" + strings.TrimRight(part.params["boundary"], " "))
+	delimiter := []byte("--" + strings.TrimRight(part.Params["boundary"], " "))
 	_, rest, last, found := cutDelimiter(body, delimiter)
 	if !found || len(delimiter) == 2 {
 		report.add(finding.BoundaryMissing, "the boundary %q never appears in this %s; it was read as plain text", excerpt(delimiter[2:]), part.Type)
