@@ -50,6 +50,15 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 	return r.record, r.verdict
 }
 
+// Snapshot returns all that the run has seen so far, without ending it.
+func (r *Run) Snapshot(ctx context.Context) (*record.Record, error) {
+	if err := r.sync(ctx); err != nil {
+		return nil, err
+	}
+	r.takeStrayCopies()
+	return r.compile(r.view.Look()), nil
+}
+
 func (r *Run) compile(seen capture.Seen) *record.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()

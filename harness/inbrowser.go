@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/view"
 	"github.com/sentproof/sentproof/internal/web"
 )
 
@@ -25,8 +26,10 @@ func (a *act) clickInBrowser(ctx context.Context, by *visitor, url string, want 
 		a.unknown("a browser", err.Error())
 		return
 	}
-	if html := a.mail.content().HTML; html != "" {
-		a.screenshot(ctx, "mail", func(ctx context.Context) ([]byte, error) { return by.session.Picture(ctx, html) })
+	if content := a.mail.content(); content.HTML != "" {
+		a.screenshot(ctx, "mail", func(ctx context.Context) ([]byte, error) {
+			return by.session.Picture(ctx, view.SafeHTML(content, view.MailOptions{Inert: true}))
+		})
 	}
 	a.driveTab(ctx, &visit{by: by, tab: tab}, url, want, func(ctx context.Context) error { return tab.Visit(ctx, url) })
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/capture"
+	"github.com/sentproof/sentproof/internal/finding"
 	"github.com/sentproof/sentproof/internal/htmltext"
 	"github.com/sentproof/sentproof/internal/judge"
 	"github.com/sentproof/sentproof/internal/term"
@@ -280,14 +281,7 @@ func (a *act) dkimFindings(message inbox.Message) []inbox.Finding {
 	if len(a.options.DKIMKeys) == 0 {
 		return nil
 	}
-	findings := message.VerifyDKIM(func(name string) ([]string, error) {
-		for known, text := range a.options.DKIMKeys {
-			if strings.EqualFold(known, name) {
-				return []string{text}, nil
-			}
-		}
-		return nil, fmt.Errorf("no key was given for %s", name)
-	})
+	findings := message.VerifyDKIM(finding.DKIMKeys(a.options.DKIMKeys, nil))
 	for i, f := range findings {
 		if f.Severity == inbox.SeverityWarning {
 			findings[i].Severity = inbox.SeverityError

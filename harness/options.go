@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/finding"
 	"github.com/sentproof/sentproof/internal/web"
 	"github.com/sentproof/sentproof/smtpsink"
 )
@@ -105,12 +106,7 @@ func (o Options) check() error {
 	case o.BaseAddress != "" && !isBareAddress(o.BaseAddress):
 		return fmt.Errorf("the base address %q is not a bare address, such as qa@example.com", o.BaseAddress)
 	}
-	for _, name := range o.Waive {
-		if !slices.ContainsFunc(inbox.Rules(), func(rule inbox.Rule) bool { return rule.Name == name }) {
-			return fmt.Errorf("cannot waive %q: no rule has that name; a finding gives its rule's", name)
-		}
-	}
-	return nil
+	return finding.CheckNames(o.Waive)
 }
 
 func isBareAddress(address string) bool {

@@ -13,6 +13,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/mailsource"
+	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/term"
 )
 
@@ -29,6 +32,9 @@ type commands struct {
 	Diagnose diagnoseCmd `cmd:"" help:"Find duplicate mail and name its cause."`
 	Serve    serveCmd    `cmd:"" help:"Run a lasting sink with a web inbox, IMAP and an HTTP API."`
 	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Offer the same abilities to a coding agent, over stdio."`
+	Schema   schemaCmd   `cmd:"" help:"Print the JSON Schema of a scenario file."`
+
+	Notifier notifierCmd `cmd:"" hidden:""`
 }
 
 // console is the process's standard streams.
@@ -41,6 +47,22 @@ type console struct {
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// exitWith returns nil for a complete state, and otherwise its status.
+func exitWith(state record.State) error {
+	if state == record.Complete {
+		return nil
+	}
+	return exitStatus(state.ExitCode())
+}
+
+// statusOf tells what could not be found out from what was asked wrongly.
+func statusOf(err error) exitStatus {
+	if _, unreachable := errors.AsType[mailsource.UnreachableError](err); unreachable || errors.Is(err, context.Canceled) {
+		return exitStatus(record.Unverified.ExitCode())
+	}
+	return exitUsage
+}
 
 func main() { os.Exit(run()) }
 
@@ -66,9 +88,13 @@ func run() int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
+	if mistakes, ok := errors.AsType[scenario.Mistakes](err); ok {
+		fmt.Fprintln(os.Stderr, mistakes) // editors look for a file's name at the start of a line
+		return exitUsage
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "sentproof:", term.Block(err.Error()))
-		return exitUsage
+		return int(statusOf(err))
 	}
 	return 0
 }

@@ -14,7 +14,7 @@ import (
 
 type reportCmd struct {
 	Dirs   []string `arg:"" name:"dir" help:"A report folder, a folder that a failed Go test saved, or a folder above several."`
-	Report string   `placeholder:"DIR" aliases:"out" help:"Write all the runs as one report to this folder. Without it, a single folder is rendered again in place."`
+	Report string   `placeholder:"DIR" help:"Write all the runs as one report to this folder. Without it, a single folder is rendered again in place."`
 	JSON   bool     `name:"json" help:"Print one JSON document, as run --json does."`
 	Pass   []string `placeholder:"REVIEW" sep:"none" help:"Record that a review passed. Name it by its ID or its step's name."`
 	Fail   []string `placeholder:"REVIEW" sep:"none" help:"Record that a review failed."`
@@ -87,8 +87,5 @@ func (c *reportCmd) Run(_ context.Context, streams console) error {
 			fmt.Fprintln(streams.out, "report:", term.Line(filepath.Join(written, report.PageFile)))
 		}
 	}
-	if code := archive.State().ExitCode(); code != 0 {
-		return exitStatus(code)
-	}
-	return nil
+	return exitWith(archive.State())
 }

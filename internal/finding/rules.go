@@ -1,6 +1,9 @@
 package finding
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Rule is a stable name, by which users waive a finding.
 type Rule string
@@ -72,6 +75,16 @@ type Description struct {
 
 // Rules describes every rule.
 func Rules() []Description { return slices.Clone(rules) }
+
+// CheckNames returns an error for a name that no rule has.
+func CheckNames(names []string) error {
+	for _, name := range names {
+		if !slices.ContainsFunc(rules, func(d Description) bool { return string(d.Rule) == name }) {
+			return fmt.Errorf("cannot waive %q: no rule has that name; a finding gives its rule's", name)
+		}
+	}
+	return nil
+}
 
 var rules = []Description{
 	{Placeholder, Error, "Give the template this value, and render it before sending."},

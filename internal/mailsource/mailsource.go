@@ -26,6 +26,12 @@ type Batch struct {
 	Hosted bool
 }
 
+// UnreachableError is a mailbox or a server that did not answer, so that what it holds is unknown.
+type UnreachableError struct{ Err error }
+
+func (e UnreachableError) Error() string { return e.Err.Error() }
+func (e UnreachableError) Unwrap() error { return e.Err }
+
 // errStopped ends a read whose consumer has had enough.
 var errStopped = errors.New("stopped")
 
@@ -92,7 +98,7 @@ func (r *reader) report(err error) error {
 func (r *reader) readServer(ctx context.Context, serverURL string) error {
 	client, err := remote.Attach(ctx, serverURL)
 	if err != nil {
-		return err
+		return UnreachableError{err}
 	}
 	defer client.Close()
 	if !r.isNew("server " + client.ProviderURL()) {
@@ -100,8 +106,11 @@ func (r *reader) readServer(ctx context.Context, serverURL string) error {
 	}
 	for after := inbox.Cursor(0); after < client.End(); {
 		batch, err := client.Read(ctx, inbox.Query{After: after, Limit: pageSize})
-		if err != nil || batch.Next <= after {
-			return err
+		if err != nil {
+			return UnreachableError{err}
+		}
+		if batch.Next <= after {
+			return nil
 		}
 		for i := range batch.Messages {
 			batch.Messages[i].Location = client.ProviderURL() + "#" + batch.Messages[i].ID

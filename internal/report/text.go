@@ -26,21 +26,38 @@ func (r Run) Explain() string {
 	return term.Block(judge.Explain(&rec, mask.Value(masker, r.Verdict)))
 }
 
-// WriteRuns prints a line for each run that was done, and then explains those that are not complete.
-func (s *Suite) WriteRuns(w io.Writer) {
-	runs := slices.DeleteFunc(s.results(), func(run Run) bool { return run.Record == nil })
-	repeated := anyRepeated(repeatsOf(runs))
-	for _, run := range runs {
-		padding := strings.Repeat(" ", max(len(record.SideEffect)-len(run.Verdict.State), 0))
-		fmt.Fprintf(w, "%s%s  %s", Paint(w, run.Verdict.State), padding, term.Line(run.label(repeated)))
-		if run.was != "" && run.was != run.Verdict.State {
-			fmt.Fprintf(w, " (it was %s when it was saved)", term.Line(string(run.was)))
-		}
-		fmt.Fprintln(w)
+// WriteLine prints a run's state and name.
+func (r Run) WriteLine(w io.Writer, repeated bool) {
+	padding := strings.Repeat(" ", max(len(record.SideEffect)-len(r.Verdict.State), 0))
+	fmt.Fprintf(w, "%s%s  %s", Paint(w, r.Verdict.State), padding, term.Line(r.label(repeated)))
+	if r.was != "" && r.was != r.Verdict.State {
+		fmt.Fprintf(w, " (it was %s when it was saved)", term.Line(string(r.was)))
 	}
-	for _, run := range runs {
-		if run.Verdict.State != record.Complete {
-			fmt.Fprintf(w, "\n%s\n", strings.TrimRight(run.Explain(), "\n"))
+	fmt.Fprintln(w)
+}
+
+func (s *Suite) done() []Run {
+	return slices.DeleteFunc(s.results(), func(run Run) bool { return run.Record == nil })
+}
+
+// WriteRuns prints a line for each run that was done, and then the failures.
+func (s *Suite) WriteRuns(w io.Writer) {
+	repeated := anyRepeated(repeatsOf(s.done()))
+	for _, run := range s.done() {
+		run.WriteLine(w, repeated)
+	}
+	s.WriteFailures(w)
+}
+
+// WriteFailures explains the runs that are not complete: of a scenario's repeats, the first with each state.
+func (s *Suite) WriteFailures(w io.Writer) {
+	repeated := anyRepeated(repeatsOf(s.done()))
+	shown := map[[3]string]bool{}
+	for _, run := range s.done() {
+		kind := [3]string{run.File, run.label(false), string(run.Verdict.State)}
+		if run.Verdict.State != record.Complete && (!shown[kind] || run.Repeat <= 1) {
+			shown[kind] = true
+			fmt.Fprintf(w, "\n=== %s\n%s\n", term.Line(run.label(repeated)), strings.TrimRight(run.Explain(), "\n"))
 		}
 	}
 	fmt.Fprintln(w)

@@ -80,7 +80,7 @@ func (p Program) Command(args []string) process.Command {
 
 func (p *Program) checkRunning(at *site, key string, args []string) {
 	if limits := at.scenario.loader.Limits; limits != nil && !limits.Programs {
-		at.mistake(at.node.Position, "running programs is not allowed here")
+		at.mistake(at.node.Position, "running programs is not allowed here; a person must start sentproof mcp with --allow-programs")
 		return
 	}
 	p.Dir = at.scenario.path(p.Dir)

@@ -67,10 +67,10 @@ func (l *Limits) check(file *Settings, caller Settings, report func(key string, 
 		report("mailbox", errors.New("this mailbox is not allowed here"))
 	}
 	if file.CAFile != "" {
-		report("ca_file", l.permitPath(file.CAFile))
+		report("ca_file", l.PermitPath(file.CAFile))
 	}
 	for _, log := range file.Logs {
-		report("logs", l.permitPath(log))
+		report("logs", l.PermitPath(log))
 	}
 }
 
@@ -82,9 +82,9 @@ func amongOrigins(rawURL string, allowed []string) bool {
 	})
 }
 
-// permitPath returns nil if the path stays under the root, through any links.
+// PermitPath returns nil if the path stays under the root, through any links.
 // It need not exist. Without limits every path is permitted.
-func (l *Limits) permitPath(path string) error {
+func (l *Limits) PermitPath(path string) error {
 	if l == nil {
 		return nil
 	}

@@ -96,7 +96,7 @@ func (f *finder) refuse(path string, err error) {
 }
 
 func (f *finder) add(path string) {
-	if err := f.loader.Limits.permitPath(f.loader.resolve(path)); err != nil {
+	if err := f.loader.Limits.PermitPath(f.loader.resolve(path)); err != nil {
 		f.refuse(path, err)
 		return
 	}

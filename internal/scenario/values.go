@@ -25,7 +25,7 @@ var (
 
 // runValues are the names that a run gives values to.
 func runValues() []string {
-	return []string{"trace", "port", "tmp", "smtp.host", "smtp.port", "smtp.addr", "smtp.ca_file", "provider.url"}
+	return []string{"trace", "port", "tmp", "smtp.host", "smtp.port", "smtp.addr", "smtp.ca_file", "provider.url", "sentproof"}
 }
 
 // expansion is the state of putting values in.
@@ -242,7 +242,7 @@ func (d *decoder) checkName(n *yamltree.Node) bool {
 	switch {
 	case !namePattern.MatchString(n.Text):
 		d.mistake(n.Position, "%s cannot name a value; use letters, digits, _ and -", describe(n))
-	case n.Text == "trace" || n.Text == "port" || n.Text == "tmp" || n.Text == "round":
+	case n.Text == "trace" || n.Text == "port" || n.Text == "tmp" || n.Text == "round" || n.Text == "sentproof":
 		d.mistake(n.Position, "${%s} is the run's own value; choose another name", n.Text)
 	default:
 		return true

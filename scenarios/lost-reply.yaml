@@ -1,0 +1,21 @@
+# yaml-language-server: $schema=scenario.schema.json
+name: A lost reply causes no second copy
+vars:
+  base: http://127.0.0.1:${port}
+  bugs: ""
+within: 10s
+app:
+  run: ["${sentproof}", notifier]
+  env:
+    SMTP_PORT: ${smtp.port}
+    HTTP_PORT: ${port}
+    BUGS: ${bugs}
+  ready: ${base}/healthz
+steps:
+  - fault: {at: ack, do: drop}
+  - http:
+      url: ${base}/webhook
+      json: {type: order.delivered, order: 42, email: "${address.ana}"}
+  - drained: {http: "${base}/queue", path: drained}
+  - name: AC-1 exactly one mail arrives
+    mail: {to: "${address.ana}"}
