@@ -121,7 +121,7 @@ func (a *act) checkPage(page *web.Page, w pageWant) {
 func (a *act) land(v *visit, w pageWant) {
 	a.page, a.Body = v, v.Body
 	a.checkPage(v.Page, w)
-	a.Step.Proves = w.sees != ""
+	a.Step.Proves = w.sees != "" && w.holds(v.Page)
 	if !w.holds(v.Page) {
 		a.remark(web.Route(v.Hops))
 		a.remark(v.Console...)

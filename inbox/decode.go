@@ -49,7 +49,12 @@ func (m Message) read() *reading {
 	if from := addresses(header, "From"); len(from) > 0 {
 		r.From = from[0]
 	}
-	r.Date, _ = mail.ParseDate(header.First("Date").Raw()) // checkHeader reports the zero time
+	// checkHeader reports the zero time. Some offsets that net/mail takes cannot be written as JSON.
+	if date, err := mail.ParseDate(header.First("Date").Raw()); err == nil {
+		if _, err := date.MarshalText(); err == nil {
+			r.Date = date
+		}
+	}
 
 	b := body{attachments: []Attachment{}}
 	b.add(r.root)

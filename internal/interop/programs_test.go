@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sentproof/sentproof/internal/process"
 	"github.com/sentproof/sentproof/internal/testkit"
 )
 
@@ -58,11 +59,30 @@ func appPath(parts ...string) string {
 
 func freePort(t *testing.T) string {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	port, release, err := process.ReservePort()
 	testkit.Must(t, err)
-	defer l.Close()
-	_, port, _ := net.SplitHostPort(l.Addr().String())
+	t.Cleanup(release)
 	return port
+}
+
+func writeFile(t *testing.T, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// eventually asks a real program until it says yes.
+func eventually(t *testing.T, holds func() bool) {
+	t.Helper()
+	giveUp, again := time.After(patience), time.Tick(20*time.Millisecond)
+	for !holds() {
+		select {
+		case <-again:
+		case <-giveUp:
+			t.Fatalf("it did not happen within %s", patience)
+		}
+	}
 }
 
 func smtpEnv(addr string) []string {
@@ -118,18 +138,14 @@ func startServer(t *testing.T, port string, env []string, args ...string) (kill 
 	})
 	t.Cleanup(kill)
 
-	giveUp, again := time.After(patience), time.Tick(20*time.Millisecond)
-	for {
-		if conn, err := net.Dial("tcp", "127.0.0.1:"+port); err == nil {
-			conn.Close()
-			return kill
-		}
+	eventually(t, func() bool {
 		select {
-		case <-again:
 		case <-exited:
 			t.Fatalf("%v exited before it listened", args)
-		case <-giveUp:
-			t.Fatalf("%v does not listen on port %s", args, port)
+		default:
 		}
-	}
+		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+		return err == nil && conn.Close() == nil
+	})
+	return kill
 }

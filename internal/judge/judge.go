@@ -56,7 +56,10 @@ func Pending(rec *record.Record) bool {
 	}
 	c := newTrial(rec)
 	c.chainChecks()
-	return c.pending || rec.Policy.RequireEvidence && len(c.missingPieces()) > 0
+	// After a failed step, a missing piece is no surprise.
+	return c.pending || rec.Policy.RequireEvidence && len(c.missingPieces()) > 0 && !slices.ContainsFunc(rec.Steps, func(s record.Step) bool {
+		return !passed(s) && s.Kind != record.StepReview
+	})
 }
 
 func stateOf(checks []record.Check) record.State {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"runtime/metrics"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,10 @@ type counts struct {
 	inbox.Store
 	started                                   time.Time
 	accepted, acceptedSize, rejected, deleted atomic.Int64
+
+	// An attempt is stored again as its dialogue goes on, so the latest refused ones are remembered.
+	mu      sync.Mutex
+	refused [256]string
 }
 
 func (c *counts) Add(attempt inbox.Attempt, delivered ...inbox.Message) error {
@@ -26,7 +32,11 @@ func (c *counts) Add(attempt inbox.Attempt, delivered ...inbox.Message) error {
 		c.accepted.Add(1)
 		c.acceptedSize.Add(int64(len(delivered[0].Raw)))
 	case len(attempt.Delivered) == 0 && len(failures) > 0 && failures[len(failures)-1].At != inbox.StageQuit:
-		c.rejected.Add(1)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if !slices.Contains(c.refused[:], attempt.ID) {
+			c.refused[c.rejected.Add(1)%int64(len(c.refused))] = attempt.ID
+		}
 	}
 	return err
 }

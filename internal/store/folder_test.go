@@ -98,7 +98,7 @@ func TestForgottenLossesOutliveTheStore(t *testing.T) {
 	s = open(t, Options{Dir: dir})
 	equal(t, "losses of the old trace", len(lost(t, s, inbox.Query{TraceID: "t-old"})), 1)
 	equal(t, "losses of another", len(lost(t, s, inbox.Query{TraceID: "t-new"})), 0)
-	equal(t, "the filter's bits, which are part of the format", probes(key{byTrace, "t-old"}), [filterProbes]uint32{})
+	equal(t, "the filter's bits, which are part of the format", probes(key{byTrace, "t-old"}), [filterProbes]uint32{17311160, 18678830, 2776766, 16622784})
 }
 
 func TestLowerLimitAppliesAtOpening(t *testing.T) {

@@ -1,0 +1,88 @@
+package scenario
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/yamltree"
+)
+
+func load(text string) ([]*Scenario, error) {
+	return Loader{}.Load(nil, Source{File: "a.yaml", Text: []byte(text)})
+}
+
+var mistakes = []string{
+	"", "name: x", "steps: []", "steps:\n- http: http://127.0.0.1/\n- drained: true",
+	"stpes:\n- mail:", "steps:\n- mial: {to: a@b.test}", "steps:\n- mail:\n    subjet: Hi", "steps:\n- mail:\n  subject: Hi",
+	"steps:\n- mail: {to: '${adress.ana}'}", "steps:\n- mail: {subject: '${env.SENTPROOF_UNSET}'}", "steps:\n- mail: {subject: }",
+	"steps:\n- mail: {within: 5}", "steps:\n- mail: {count: 0}", "steps:\n- mail: {to: Ana <a@b.test>}", "steps:\n- mail: {to: a@b.test, to: c@d.test}",
+	"steps:\n- click:", "steps:\n- no_mail:", "steps:\n- mail:\n- click: {selector: 'a['}", "steps:\n- mail:\n  click:",
+	"steps:\n- http: {url: 'https://app.invalid/', sees: a}", "steps:\n- run: [./gone.sh]\n- mail:", "steps:\n- run: gone --fast\n- mail:",
+	"steps:\n- fault: {at: ack, do: 451}\n- mail:", "steps:\n- effect: {http: 'http://127.0.0.1/'}", "waive: [placeholdr]\nsteps:\n- mail:",
+	"vars: {a: '${b}', b: '${a}'}\nsteps:\n- mail: {subject: '${a}'}", "steps:\n- mail: {to: [", "steps:\n\t- mail:", "steps:\n- mail:\n---\nsteps:\n- mail:",
+}
+
+func TestMistakes(t *testing.T) {
+	var all strings.Builder
+	for _, text := range mistakes {
+		_, err := load(text)
+		testkit.Refused(t, err, "a.yaml", "nothing was run")
+		fmt.Fprintf(&all, "%s\n\n", err)
+	}
+	here, err := os.Getwd()
+	testkit.Must(t, err)
+	testkit.Golden(t, "testdata/mistakes.golden", strings.ReplaceAll(all.String(), here, "DIR"))
+}
+
+const sound = "name: 2026\nsteps:\n  - mail:\n      to: ${address.ana}\n      subject: 007\n      contains: [1.50, no]\n"
+
+func TestSavedAnyWayLoadsTheSame(t *testing.T) {
+	for _, text := range []string{sound, "\uFEFF" + sound, testkit.CRLF(sound), "---\n" + strings.TrimSpace(sound), sound + "...\n\n"} {
+		all, err := load(text)
+		testkit.Must(t, err)
+		step, err := all[0].Bind(func(string) (string, error) { return "a@b.test", nil }).Step(all[0].Steps[0], 1)
+		testkit.Must(t, err)
+		testkit.Equal(t, "values", append(step.Mail.Contains, all[0].Name, step.Mail.Subject), []string{"1.50", "no", "2026", "007"})
+	}
+}
+
+func TestValuesStayText(t *testing.T) {
+	const hostile = `", "admin": true, "x": "${trace}` + "\n- run: [rm]"
+	all, err := Loader{Vars: map[string]string{"v": hostile}}.Load(nil, Source{"a.yaml", []byte("steps:\n- http: {url: 'http://127.0.0.1/', json: {name: '${v}'}, sees: a}")})
+	testkit.Must(t, err)
+	step, err := all[0].Bind(nil).Step(all[0].Steps[0], 1)
+	var body map[string]string
+	testkit.Must(t, cmp.Or(err, json.Unmarshal(step.HTTP.JSON, &body)))
+	testkit.Equal(t, "body", body, map[string]string{"name": hostile})
+}
+
+func TestLimitsOfSize(t *testing.T) {
+	aliases, vars := "a0: &a0 [x, x]\n", "steps:\n- mail: {subject: '${v40}'}\nvars:\n  v0: xx\n"
+	for i := range 40 {
+		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		vars += fmt.Sprintf("  v%d: ${v%d}${v%[2]d}\n", i+1, i)
+	}
+	for _, text := range []string{sound + aliases, vars, sound + strings.Repeat("#", yamltree.MaxBytes), "steps: " + strings.Repeat("[", 100_000), "steps:\n" + strings.Repeat("- ", 100_000)} {
+		_, err := load(text)
+		testkit.Refused(t, err, "limit")
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	for _, text := range append(mistakes, sound, "vars: &v {a: !json '1'}\nsteps:\n- effect: {<<: *v, name: a, want: [{a: ~}]}\n- review: |\n    a\n") {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		all, err := Loader{Limits: &Limits{}}.Load(nil, Source{"a.yaml", []byte(text)})
+		if err != nil {
+			testkit.Contains(t, err.Error(), "nothing was run")
+		} else if len(all[0].Steps) == 0 {
+			t.Error("a scenario without steps is valid")
+		}
+	})
+}
