@@ -148,7 +148,7 @@ func TestVerdicts(t *testing.T) {
 		"a program that hangs":  {record.Unverified, "steps:\n- run: {args: [@, hang], within: 50ms}\n- drained: true\n- no_mail:", []string{"was stopped", "not done: step 2"}},
 		"an app that dies":      {record.Unverified, "app: {run: [@, fail, no database], ready: 'tcp://127.0.0.1:${port}'}\nsteps:\n- mail:", []string{"exit status 1", "output    no database"}},
 		"an app never ready":    {record.Unverified, "app: {run: [@, hang], ready: 'http://127.0.0.1:${port}', within: 100ms}\nsteps:\n- mail:", []string{"was not ready after"}},
-		"a review":              {record.Unverified, "steps:\n- review: Does it read well?", []string{"REVIEW", "Does it read well?"}},
+		"a review":              {record.Unverified, "steps:\n- run: [@, echo]\n- review: Does it read well?", []string{"REVIEW", "Does it read well?"}},
 		"a secret in an output": {record.Partial, "steps:\n- run: [@, fail, 'bad ${env.APP_PASSWORD}']\n- no_mail: {for: 1ms}", []string{"bad ***"}},
 		"a log file": {record.Complete, `logs: ["${tmp}/app.log"]
 steps:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -39,14 +40,20 @@ type traffic struct {
 
 	mu      sync.Mutex
 	last    time.Time
-	pending map[network.RequestID]bool // true for the main frame's page
+	pending map[network.RequestID]request
 	hops    []record.Hop
 	console []string
 	failure error
 }
 
+type request struct {
+	url string
+	// main says that it is for the main frame's page.
+	main bool
+}
+
 func newTraffic(gate *gate, own context.Context) *traffic {
-	return &traffic{gate: gate, own: own, frame: string(chromedp.FromContext(own).Target.TargetID), pending: map[network.RequestID]bool{}}
+	return &traffic{gate: gate, own: own, frame: string(chromedp.FromContext(own).Target.TargetID), pending: map[network.RequestID]request{}}
 }
 
 func (t *traffic) touch() {
@@ -62,7 +69,7 @@ func (t *traffic) note(event any) {
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
 		main := e.Type == network.ResourceTypeDocument && string(e.FrameID) == t.frame
-		t.last, t.pending[e.RequestID] = time.Now(), main
+		t.last, t.pending[e.RequestID] = time.Now(), request{e.Request.URL, main}
 		if main && e.RedirectResponse != nil && len(t.hops) > 0 {
 			t.hops[len(t.hops)-1].Status = int(e.RedirectResponse.Status)
 		}
@@ -75,9 +82,7 @@ func (t *traffic) note(event any) {
 		t.last = time.Now()
 		delete(t.pending, e.RequestID)
 	case *network.EventLoadingFailed:
-		if t.pending[e.RequestID] && !e.Canceled && t.hops[len(t.hops)-1].Status == 0 {
-			t.failure = errors.New(e.ErrorText)
-		}
+		t.failed(t.pending[e.RequestID], e)
 		t.last = time.Now()
 		delete(t.pending, e.RequestID)
 	case *runtime.EventExceptionThrown:
@@ -95,13 +100,31 @@ func (t *traffic) answered(e *network.EventResponseReceived) {
 	ticket, _ := e.Response.Headers[refusalHeader].(string)
 	refusal := t.gate.refusal(ticket)
 	switch {
-	case t.pending[e.RequestID]:
+	case t.pending[e.RequestID].main:
 		t.hops[len(t.hops)-1].Status, t.failure = int(e.Response.Status), refusal
 	case refusal != nil:
 		t.log(fmt.Sprintf("%s: %v", e.Response.URL, refusal))
 	case e.Response.Status >= http.StatusBadRequest && !strings.HasSuffix(e.Response.URL, "/favicon.ico"):
 		t.log(fmt.Sprintf("%s: status %d", e.Response.URL, e.Response.Status))
 	}
+}
+
+// failed also gets the refusals that the browser keeps from a page of another origin.
+func (t *traffic) failed(r request, e *network.EventLoadingFailed) {
+	to, err := url.Parse(r.url)
+	switch {
+	case err != nil:
+	case r.main && !e.Canceled && t.hops[len(t.hops)-1].Status == 0:
+		t.failure = errors.New(e.ErrorText)
+	case !r.main && to.Host != "" && t.gate.network.Permits(to) != nil:
+		t.log(fmt.Sprintf("%s: %v", r.url, t.gate.network.Permits(to)))
+	case !r.main && !e.Canceled:
+		t.log(r.url + ": " + e.ErrorText)
+	}
+}
+
+func (t *traffic) isLoading() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(t.pending)), func(r request) bool { return r.main })
 }
 
 func describe(objects ...*runtime.RemoteObject) string {
@@ -115,8 +138,8 @@ func describe(objects ...*runtime.RemoteObject) string {
 }
 
 func (t *traffic) log(line string) {
-	if len(t.console) < maxConsole {
-		t.console = append(t.console, term.Shorten(line, 500))
+	if line = term.Shorten(line, 500); len(t.console) < maxConsole && !slices.Contains(t.console, line) {
+		t.console = append(t.console, line)
 	}
 }
 
@@ -125,7 +148,7 @@ func (t *traffic) awaitQuiet(ctx context.Context) error {
 	began := time.Now()
 	for {
 		t.mu.Lock()
-		loading := slices.Contains(slices.Collect(maps.Values(t.pending)), true)
+		loading := t.isLoading()
 		idle := len(t.pending) == 0 && time.Since(t.last) > quiet
 		t.mu.Unlock()
 		switch {
@@ -151,7 +174,7 @@ func (t *traffic) page() (*web.Page, error) {
 	switch {
 	case t.failure != nil:
 		return nil, t.failure
-	case len(t.hops) == 0 || t.hops[len(t.hops)-1].Status == 0 && slices.Contains(slices.Collect(maps.Values(t.pending)), true):
+	case len(t.hops) == 0 || t.hops[len(t.hops)-1].Status == 0 && t.isLoading():
 		return nil, fmt.Errorf("the page is still loading: %w", context.DeadlineExceeded)
 	}
 	// A navigation that was given up leaves the tab where it was.

@@ -91,11 +91,11 @@ func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
 	const mail, cappedAt = "Subject: a\r\n\r\nhi\r\n", "ulimit -d 786432; "
 	for input, c := range map[string]struct{ command, says string }{
-		"cat /dev/zero | tr '\\0' a | head -c 1500M":                                          {"inspect -", "128 MiB"},
-		`printf '{"evidence":"send","a":"'; head -c 1500M /dev/zero`:                          {"diagnose " + writeFile(t, "a.eml", mail) + " --log -", "1 MiB"},
-		"yes 'steps: a' | head -c 1500M":                                                      {"run /dev/stdin", "limit"},
-		`printf 'Content-Type: multipart/mixed; boundary=b\n\n'; yes -- '--b' | head -c 40M`:  {"inspect -", "limit_exceeded"},
-		`printf 'Content-Type: text/html\n\n'; yes '<a href="http://a/">a</a>' | head -c 40M`: {"inspect -", "limit_exceeded"},
+		`printf 'Subject: a\n\n'; yes | head -c 1500M`:                                                           {"inspect -", "128 MiB"},
+		`printf '{"evidence":"send","a":"'; head -c 1500M /dev/zero`:                                             {"diagnose " + writeFile(t, "a.eml", mail) + " --log -", "1 MiB"},
+		"yes 'steps: a' | head -c 1500M":                                                                         {"run /dev/stdin", "limit"},
+		`printf 'Content-Type: multipart/mixed; boundary=b\n\n'; yes -- "$(printf -- '--b\n\nx')" | head -c 40M`: {"inspect -", "limit_exceeded"},
+		`printf 'Content-Type: text/html\n\n'; yes '<a href="http://a/">a</a>' | head -c 40M`:                    {"inspect -", "limit_exceeded"},
 	} {
 		stdout, stderr, _ := runProgram(t, nil, "sh", "-c", "("+input+") | ("+cappedAt+binary(t)+" "+c.command+") | tail -n 50")
 		testkit.Contains(t, stdout+stderr, c.says)

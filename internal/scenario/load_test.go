@@ -55,7 +55,10 @@ func TestValuesStayText(t *testing.T) {
 	const hostile = `", "admin": true, "x": "${trace}` + "\n- run: [rm]"
 	all, err := Loader{Vars: map[string]string{"v": hostile}}.Load(nil, Source{"a.yaml", []byte("steps:\n- http: {url: 'http://127.0.0.1/', json: {name: '${v}'}, sees: a}")})
 	testkit.Must(t, err)
-	step, err := all[0].Bind(nil).Step(all[0].Steps[0], 1)
+	binding := all[0].Bind(nil)
+	_, err = binding.Settings()
+	testkit.Must(t, err)
+	step, err := binding.Step(all[0].Steps[0], 1)
 	var body map[string]string
 	testkit.Must(t, cmp.Or(err, json.Unmarshal(step.HTTP.JSON, &body)))
 	testkit.Equal(t, "body", body, map[string]string{"name": hostile})

@@ -16,7 +16,7 @@ assert.equal(found.messages_count, 1);
 const {ID} = found.messages[0], message = await client.getMessageSummary(ID);
 assert.equal(message.Text.trim(), 'plain');
 assert.deepEqual((await client.getMessageHeaders(ID)).Subject, ['Hello bob']);
-assert.equal(Buffer.from((await client.getMessageAttachment(ID, message.Attachments[0].PartID)).data).toString(), 'attached');
+assert.equal(await (await client.getMessageAttachment(ID, message.Attachments[0].PartID)).text(), 'attached');
 assert.match(await client.renderMessageHTML(ID), /rich/);
 assert.equal((await client.getInfo()).Unread, 2);
 await client.setReadStatus({Read: false, IDs: [ID]});
