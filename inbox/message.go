@@ -47,6 +47,8 @@ type Message struct {
 	Junk bool `json:"junk,omitempty"`
 	// Attempt is the ID of the [Attempt] that delivered the message.
 	Attempt string `json:"attempt,omitempty"`
+	// User is whom the sender logged in as.
+	User string `json:"user,omitempty"`
 	// Provider is set for mail that came through an HTTP API.
 	Provider *Provider `json:"provider,omitempty"`
 }

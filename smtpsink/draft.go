@@ -138,7 +138,7 @@ func (d *draft) save(messages ...inbox.Message) error {
 		a.Ended = time.Now()
 	}
 	for i := range messages {
-		messages[i].Attempt, messages[i].Via, messages[i].Received = a.ID, a.Via, a.Ended
+		messages[i].Attempt, messages[i].Via, messages[i].Received, messages[i].User = a.ID, a.Via, a.Ended, a.User
 		a.Delivered = append(a.Delivered, messages[i].ID)
 	}
 	if err := d.sink.config.Store.Add(a, messages...); err != nil {

@@ -63,6 +63,7 @@ func (c *serveCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
+	limitGarbage(50)
 	s, err := server.Start(config)
 	if err != nil {
 		return err

@@ -78,10 +78,8 @@ func (s *Server) head(m *search.Mail) head {
 		From: first(m.Addresses("From")), To: m.Addresses("To"), Cc: m.Addresses("Cc"), Bcc: m.Addresses("Bcc"), ReplyTo: m.Addresses("Reply-To"),
 		Cursor: m.Cursor, Envelope: inbox.Envelope{From: m.Envelope.From, To: orEmpty(m.Envelope.To)}, TraceIDs: orEmpty(m.Traces()),
 	}
-	h.TraceID = first(h.TraceIDs)
-	if attempt, err := s.store.Attempt(m.Attempt); err == nil {
-		h.Username = attempt.User
-	}
+	h.TraceID, h.Username = first(h.TraceIDs), m.User
+
 	return h
 }
 

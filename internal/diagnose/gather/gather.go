@@ -69,10 +69,7 @@ type gathering struct {
 func (job Job) Run(ctx context.Context) Result {
 	g := gathering{Job: job, collector: diagnose.Collector{Window: job.Window}}
 	g.Problems = []string{}
-	logs := evidence.Logs{Found: g.addLine, Malformed: g.addMalformed}
-	for _, name := range job.Logs {
-		g.problem(g.readLog(ctx, &logs, name))
-	}
+
 	var served bytes.Buffer
 	if job.Seen != nil {
 		g.addMail(mailsource.Batch{Batch: inbox.Batch{Messages: job.Seen.Messages, Attempts: job.Seen.Attempts}})
@@ -90,8 +87,7 @@ func (job Job) Run(ctx context.Context) Result {
 			served.WriteByte('\n')
 		}
 	}
-	// A server's lines may be those of a log file too.
-	g.problem(logs.Read("the server's evidence", &served))
+	g.readLogs(ctx, &served)
 	if ctx.Err() != nil {
 		g.Problems = append(g.Problems, "reading was interrupted")
 	}
@@ -122,6 +118,15 @@ func (g *gathering) problem(err error) {
 	if err != nil {
 		g.Problems, g.Err = append(g.Problems, err.Error()), errors.Join(g.Err, err)
 	}
+}
+
+// readLogs reads the files and a server's lines as one, since they may overlap.
+func (g *gathering) readLogs(ctx context.Context, served io.Reader) {
+	logs := evidence.Logs{Found: g.addLine, Malformed: g.addMalformed}
+	for _, name := range g.Logs {
+		g.problem(g.readLog(ctx, &logs, name))
+	}
+	g.problem(logs.Read("the server's evidence", served))
 }
 
 func (g *gathering) readLog(ctx context.Context, logs *evidence.Logs, name string) error {
