@@ -16,7 +16,7 @@ race:
 
 # Needs the programs that .ci/install installs, and ../shared/corpus.
 interop:
-	go test -tags interop -count=1 -timeout 30m ./internal/interop ./internal/inspect
+	go test -tags interop -count=1 -timeout 30m ./internal/interop ./internal/inspect ./internal/release
 
 lint:
 	go vet -tags interop ./...

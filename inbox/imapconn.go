@@ -261,6 +261,6 @@ func (c *imapConn) examine(folder string) (*imap.SelectData, error) {
 func (c *imapConn) close() {
 	c.socket.Close()
 	if c.Client != nil {
-		c.Client.Close()
+		c.Close()
 	}
 }

@@ -66,10 +66,10 @@ type Result struct {
 // error is returned with the runs that were done.
 func Run(ctx context.Context, path string, options Options) ([]Result, error) {
 	r, all, err := options.load(path)
-	defer r.Close()
 	if err != nil {
 		return nil, err
 	}
+	defer r.Close()
 	plan, err := runner.NewPlan(all, 1, report.Shard{})
 	if err != nil {
 		return nil, err
@@ -88,10 +88,10 @@ func Run(ctx context.Context, path string, options Options) ([]Result, error) {
 func Test(t *testing.T, path string, options Options) {
 	t.Helper()
 	r, all, err := options.load(path)
-	t.Cleanup(r.Close)
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(r.Close)
 	for _, s := range all {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Helper()

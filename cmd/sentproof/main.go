@@ -66,12 +66,8 @@ func statusOf(err error) exitStatus {
 
 func main() { os.Exit(run()) }
 
-func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal kills
-
-	parser := kong.Must(&commands{},
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{},
 		kong.Name("sentproof"),
 		kong.Description(description),
 		kong.Vars{"version": "sentproof " + version()},
@@ -79,7 +75,14 @@ func run() int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(console{os.Stdin, os.Stdout, os.Stderr}),
 	)
-	call, err := parser.Parse(os.Args[1:])
+}
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills
+
+	call, err := newParser(ctx).Parse(os.Args[1:])
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "sentproof: %s\nRun \"sentproof --help\" for usage.\n", term.Block(err.Error()))
 		return exitUsage

@@ -98,6 +98,14 @@ func (c *runCmd) write(suite *report.Suite) error {
 
 type schemaCmd struct{}
 
+func (*schemaCmd) Help() string {
+	return `Example:
+
+	sentproof schema > scenario.schema.json
+
+Then start each scenario with "# yaml-language-server: $schema=scenario.schema.json".`
+}
+
 func (*schemaCmd) Run(con console) error {
 	_, err := con.out.Write(scenario.Schema())
 	return err

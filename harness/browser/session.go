@@ -22,7 +22,7 @@ func (s *session) NewTab(ctx context.Context) (web.Tab, error) {
 	if err := open(ctx, own, stop); err != nil {
 		return nil, err
 	}
-	t := &tab{session: s, own: own, traffic: newTraffic(s.gate, own)}
+	t := &tab{session: s, own: own, traffic: newTraffic(own, s.gate)}
 	return t, chromedp.Listen(own, t.traffic.note)
 }
 

@@ -52,7 +52,7 @@ type request struct {
 	main bool
 }
 
-func newTraffic(gate *gate, own context.Context) *traffic {
+func newTraffic(own context.Context, gate *gate) *traffic {
 	return &traffic{gate: gate, own: own, frame: string(chromedp.FromContext(own).Target.TargetID), pending: map[network.RequestID]request{}}
 }
 

@@ -83,7 +83,8 @@ func (p program) start(ctx context.Context) (*process, error) {
 	args, env := p.setup(addrs[0], addrs[1], addrs[2])
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(env, "TMPDIR="+dir), &output, &output
+	env = append(env, "TMPDIR="+dir)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, env, &output, &output
 	if err := cmd.Start(); err != nil {
 		os.RemoveAll(dir)
 		return nil, fmt.Errorf("%w; .ci/install-peers installs Mailpit and Inbucket", err)

@@ -134,15 +134,6 @@ func fromMailbox(mail []*Digest) bool {
 	return slices.ContainsFunc(mail, func(d *Digest) bool { return !d.captured() })
 }
 
-// tracesOf returns the traces that a message carries, and then those of its send lines.
-func (a *analysis) tracesOf(d *Digest, to string) []string {
-	traces := slices.Clone(d.traces)
-	for _, send := range a.sendsOf(d, to) {
-		traces = append(traces, send.TraceID)
-	}
-	return traces
-}
-
 func (a *analysis) mailOfTrace(trace string) []*Digest {
 	return slices.DeleteFunc(slices.Clone(a.mail), func(d *Digest) bool {
 		return !slices.Contains(d.traces, trace) && !slices.ContainsFunc(d.recipients, func(to string) bool {

@@ -50,7 +50,7 @@ func (c inquiry) batch() *batch {
 	isUnlogged := func(s step) bool { return s.line == unlogged }
 	roots := slices.DeleteFunc(c.all(record.KindCommand), isUnlogged)
 	if decisions := slices.DeleteFunc(c.all(record.KindDecision), isUnlogged); len(roots) > 0 && len(decisions) > 0 {
-		roots = append(decisions, roots[0])
+		roots = slices.Concat(decisions, roots[:1])
 	}
 	cohorts := distinct(c.digests(), (*Digest).cohort)
 	job := fmt.Sprintf("%q", cohorts)

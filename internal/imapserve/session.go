@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -95,7 +96,7 @@ func (s *session) Select(name string, options *imap.SelectOptions) (*imap.Select
 		Flags: flags, NumMessages: uint32(len(s.view.items)), UIDNext: imap.UID(s.view.end + 1), UIDValidity: s.uidValidity(),
 	}
 	if !options.ReadOnly {
-		data.PermanentFlags = append(flags, imap.FlagWildcard)
+		data.PermanentFlags = slices.Concat(flags, []imap.Flag{imap.FlagWildcard})
 	}
 	for i, item := range s.view.items {
 		if !item.Flags.Has(store.Seen) {

@@ -90,7 +90,7 @@ func TestProviderSDKs(t *testing.T) {
 func TestMCPClient(t *testing.T) {
 	t.Parallel()
 	for bug, want := range map[string]string{"": `"state":"complete"`, "inert_link": `"state":"partial"`} {
-		out := mustRun(t, nil, "node", appPath("node", "mcp.mjs"), binary(t), testkit.Path("scenarios"), `{"path":"review-request.yaml","vars":{"bugs":"`+bug+`"}}`)
-		testkit.Contains(t, out, want)
+		client := []string{"node", appPath("node", "mcp.mjs"), testkit.Path("scenarios"), `{"path":"review-request.yaml","vars":{"bugs":"` + bug + `"}}`}
+		testkit.Contains(t, mustRun(t, nil, append(client, mcpCall(t)...)...), want)
 	}
 }

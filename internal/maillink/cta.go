@@ -138,11 +138,13 @@ func (l *Link) score(subject phrase.Text) int {
 	return points
 }
 
+var commonStems = []string{"please", "about", "there", "their", "email", "accoun"}
+
 // sharesWord compares the first letters of longer words, so that "confirm" meets "confirmation".
 func sharesWord(a, b phrase.Text) bool {
 	return slices.ContainsFunc(a.Words(), func(word string) bool {
 		stem := word[:min(len(word), 6)]
-		return len(word) >= 5 && !strings.Contains(" please your about there their email accoun ", " "+stem+" ") && strings.Contains(string(b), " "+stem)
+		return len(word) >= 5 && !slices.Contains(commonStems, stem) && strings.Contains(string(b), " "+stem)
 	})
 }
 

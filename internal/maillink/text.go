@@ -61,9 +61,10 @@ func urlRest(text string, angled bool) (rest string, length int) {
 	depth, previous := 0, '/'
 	length = len(text)
 	for i, r := range text {
-		if r == '(' || r == '[' || r == '{' {
+		switch r {
+		case '(', '[', '{':
 			depth++
-		} else if r == ')' || r == ']' || r == '}' {
+		case ')', ']', '}':
 			depth--
 		}
 		foreign := r >= utf8.RuneSelf && r != utf8.RuneError &&

@@ -180,9 +180,7 @@ func (doc runDocument) readFiles(dir string, rec *record.Record) (map[string][]b
 func detach(rec *record.Record) *record.Record {
 	lean := *rec
 	lean.Format = record.Format
-	lean.Messages = append(rec.Messages[:0:0], rec.Messages...)
-	lean.Attempts = append(rec.Attempts[:0:0], rec.Attempts...)
-	lean.Steps = append(rec.Steps[:0:0], rec.Steps...)
+	lean.Messages, lean.Attempts, lean.Steps = slices.Clone(rec.Messages), slices.Clone(rec.Attempts), slices.Clone(rec.Steps)
 	for i := range lean.Steps {
 		lean.Steps[i].Screenshots = slices.Clone(lean.Steps[i].Screenshots)
 	}

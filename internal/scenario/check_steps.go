@@ -67,7 +67,7 @@ func (b *Binding) reachable(rawURL string) error {
 }
 
 func (r *Run) check(at *site) {
-	r.Program.checkRunning(at, "args", r.Args)
+	r.checkRunning(at, "args", r.Args)
 	if status, err := strconv.Atoi(r.Exit); r.Exit != "any" && (err != nil || status < 0) {
 		at.must("exit", fmt.Errorf("exit must be a status such as 0, or any, not %q", r.Exit))
 	}

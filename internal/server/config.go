@@ -17,7 +17,7 @@ import (
 	"github.com/sentproof/sentproof/smtpsink"
 )
 
-// Off, as the IMAP address, serves no IMAP.
+// Off is the IMAP address that serves no IMAP.
 const Off = "off"
 
 // Config sets up a server. An address that is empty is a free port on loopback.

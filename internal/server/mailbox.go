@@ -68,7 +68,7 @@ func (s *Server) list(x *exchange, q search.Query) error {
 			return err
 		}
 		if count++; count > 1 {
-			out.WriteByte(',')
+			fmt.Fprint(out, ",")
 		}
 		if err == nil {
 			doc := s.summary(s.finder.Mail(m))
@@ -81,7 +81,7 @@ func (s *Server) list(x *exchange, q search.Query) error {
 	slices.Sort(tags)
 	fmt.Fprintf(out, `],"count":%d,"tags":`, count)
 	_ = encoder.Encode(slices.Compact(tags))
-	out.WriteString("}\n")
+	fmt.Fprintln(out, "}")
 	_ = out.Flush() // the client has left
 	return nil
 }

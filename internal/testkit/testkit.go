@@ -3,9 +3,11 @@
 package testkit
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,6 +32,36 @@ func Golden(t testing.TB, path, got string) {
 	if diff := cmp.Diff(string(want), got); diff != "" {
 		t.Errorf("%s differs (-want +got); UPDATE_GOLDEN=1 rewrites it:\n%s", path, diff)
 	}
+}
+
+// Promised fails for each line of a file that is no longer among the current
+// ones, and for each current one that the file lacks. UPDATE_GOLDEN=1 adds
+// those, but never removes a line.
+func Promised(t testing.TB, path string, current []string) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	Must(t, err)
+	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	for _, line := range promised {
+		if !slices.Contains(current, line) {
+			t.Errorf("this was released, and no longer holds: %s", line)
+		}
+	}
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, current))))
+	Golden(t, path, strings.Join(all, "\n")+"\n")
+}
+
+// Docs returns the README and the pages of the manual that have a block of the language.
+func Docs(t testing.TB, language string) []string {
+	t.Helper()
+	root := os.DirFS(Path())
+	pages, err := fs.Glob(root, "docs/*.md")
+	Must(t, err)
+	return slices.DeleteFunc(append([]string{"README.md"}, pages...), func(page string) bool {
+		text, err := fs.ReadFile(root, page)
+		Must(t, err)
+		return !strings.Contains(string(text), "\n```"+language)
+	})
 }
 
 // DocBlocks returns a doc's fenced blocks of one language. There must be some.

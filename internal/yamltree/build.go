@@ -41,8 +41,8 @@ func (d *Document) position(t *token.Token) Position {
 	line := d.Lines[at.Line-1]
 	if len(line) < 1000 && (strings.HasSuffix(line, " ") || strings.Contains(line, "\t")) {
 		word := showReferences(strings.TrimSpace(t.Origin))
-		if strings.Count(line, word) == 1 {
-			at.Column = utf8.RuneCountInString(line[:strings.Index(line, word)]) + 1
+		if before, _, _ := strings.Cut(line, word); strings.Count(line, word) == 1 {
+			at.Column = utf8.RuneCountInString(before) + 1
 		}
 	}
 	return at
