@@ -3,7 +3,9 @@ package harness
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -38,9 +40,9 @@ func (c Click) do(ctx context.Context, a *act) {
 		return
 	}
 	want := pageWant{c.Status, c.LandsOn, c.Sees, c.NotSees, c.Within}
-	var scanned *web.Page
+	var head, scanned *web.Page
 	if c.Scanner {
-		a.leavesAlone(ctx, "a link scanner", c.Watch, func() { scanned = a.scan(ctx, link.URL, want) })
+		a.leavesAlone(ctx, "a link scanner", c.Watch, func() { head, scanned = a.scan(ctx, link.URL, want) })
 		if !a.ok() {
 			return
 		}
@@ -57,24 +59,40 @@ func (c Click) do(ctx context.Context, a *act) {
 	switch {
 	case !c.Scanner:
 	case !a.ok():
-		a.remark(fmt.Sprintf("a link scanner went first, and got status %d with %s", scanned.Status, excerpt(scanned.Text)))
-	case c.Sees == "" && c.NotSees == "" && c.LandsOn == "" && !c.Browser && a.page.Text != scanned.Text:
+		a.remark(fmt.Sprintf("a link scanner went first, and got status %d with %s", scanned.Status, excerpt(scanned.Text)),
+			"if the click passes without the scanner, the scanner has spent the link: act only on a POST")
+	case c.Sees != "" || c.NotSees != "" || c.Browser:
+	case c.LandsOn == "" && a.page.Text != scanned.Text:
 		// Spent links answer 200 too.
 		a.Step.Unproved = true
 		a.remark(fmt.Sprintf("the scanner saw %s, and the person %s", excerpt(scanned.Text), excerpt(a.page.Text)))
+	default:
+		// They may also lead to the usual page, with an error in its query.
+		for _, first := range []*web.Page{head, scanned} {
+			if len(first.Hops) > 1 && !sameRoute(first.URL, a.page.URL) {
+				a.Step.Unproved = true
+				a.remark(fmt.Sprintf("the scanner was led to %s, and the person to %s", first.URL, a.page.URL))
+				break
+			}
+		}
 	}
 }
 
+// sameRoute leaves out the query's values, which may differ with each visit.
+func sameRoute(a, b string) bool {
+	x, errX := url.Parse(a)
+	y, errY := url.Parse(b)
+	return errX == nil && errY == nil && x.Path == y.Path && maps.EqualFunc(x.Query(), y.Query(), func(_, _ []string) bool { return true })
+}
+
 // scan does what a link scanner does. What it is answered is its own affair.
-func (a *act) scan(ctx context.Context, url string, want pageWant) *web.Page {
-	var last *visit
-	for _, method := range []string{http.MethodHead, http.MethodGet} {
-		var ok bool
-		if last, ok = a.fetch(ctx, a.newVisitor(), web.Request{Method: method, URL: url}, pageWant{within: want.within}); !ok {
-			break
-		}
+func (a *act) scan(ctx context.Context, link string, want pageWant) (head, get *web.Page) {
+	first, ok := a.fetch(ctx, a.newVisitor(), web.Request{Method: http.MethodHead, URL: link}, pageWant{within: want.within})
+	if !ok {
+		return nil, nil
 	}
-	return last.Page
+	second, _ := a.fetch(ctx, a.newVisitor(), web.Request{URL: link}, pageWant{within: want.within})
+	return first.Page, second.Page
 }
 
 func (c Click) describe() string {
@@ -189,7 +207,7 @@ func (c CheckLinks) do(ctx context.Context, a *act) {
 		case web.NoAnswer:
 			a.unknown(want, result.String())
 		case web.NotChecked:
-			a.notes = append(a.notes, "not checked: "+result.String())
+			a.notes = append(a.notes, judge.NotChecked+result.String())
 		}
 	}
 	if working == 0 {

@@ -102,7 +102,7 @@ func (e Effect) do(ctx context.Context, a *act) {
 	}
 	last := a.awaitEffect(ctx, w)
 	a.Value, a.Step.Value = last.Value, last.Value
-	a.Step.Proves = last.err == nil && w.wish.Asks()
+	a.Step.Proves = last.err == nil && w.wish.Asks() && !a.provesNothing(w)
 	if a.ok() {
 		a.then = func(int) { a.effects = append(a.effects, e) }
 	}
@@ -157,7 +157,8 @@ func (a *act) awaitDrained(ctx context.Context, until Effect) {
 		return
 	}
 	// A sender that is still at work is not wrong, but nothing can be concluded yet.
-	a.unknown(want, fmt.Sprintf("%s after %s", last, judge.Duration(a.within(w.Within)))).Next = "allow the sender more time"
+	a.unknown(want, fmt.Sprintf("%s after %s", last, judge.Duration(a.within(w.Within)))).Next =
+		"check that the probe and its path read the queue, and then allow the sender more time"
 }
 
 // leavesAlone does something that must change none of the watched states, nor

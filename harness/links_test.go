@@ -36,6 +36,15 @@ func TestClick(t *testing.T) {
 		answers("a redirect to a host that is not allowed", record.Unverified, "allow the host app.invalid", func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "http://app.invalid/", http.StatusFound)
 		}),
+		{"a scanner spends a link that then leads to the same path", record.Unverified, "the person to", none, func(s shop) {
+			query := ""
+			s.mailTo(s.serve(func(w http.ResponseWriter, r *http.Request) {
+				if r.URL.Path == "/a" {
+					http.Redirect(w, r, "/home"+query, http.StatusFound)
+					query = "?error=spent"
+				}
+			}) + "/a").Click(harness.Click{Scanner: true, LandsOn: "/home"})
+		}},
 		{"an ambiguous link", record.Partial, `candidate "Open B"`, none, func(s shop) {
 			s.send(s.ana, "Hi", `<a href="http://127.0.0.1:1/a">Open A</a> <a href="http://127.0.0.1:1/b">Open B</a>`)
 			s.ExpectMail(harness.Mail{}).Click(harness.Click{Text: "Open"})
@@ -126,6 +135,17 @@ func TestUnsubscribe(t *testing.T) {
 		return trial{name, want, says, none, func(s shop) { s.mailTo("http://127.0.0.1:1/a", headers...).Unsubscribe(harness.Unsubscribe{}) }}
 	}
 	const oneClick = "List-Unsubscribe-Post: List-Unsubscribe=One-Click"
+	accepting := func(s shop) *harness.Delivery {
+		url := s.serve(func(http.ResponseWriter, *http.Request) {})
+		return s.mailTo(url+"/a", "List-Unsubscribe: <"+url+"/u>", oneClick)
+	}
+	thenSilence := func(trigger func(shop)) func(shop) {
+		return func(s shop) {
+			accepting(s).Unsubscribe(harness.Unsubscribe{})
+			trigger(s)
+			s.ExpectNoMail(harness.NoMail{To: s.ana})
+		}
+	}
 	tryAll(t, []trial{
 		{"one click", record.Complete, "", none, bySendingAgain("")},
 		{"the link", record.Complete, "", none, bySendingAgain("link")},
@@ -143,6 +163,19 @@ func TestUnsubscribe(t *testing.T) {
 			})
 			s.mailTo(url+"/a", "List-Unsubscribe: <"+url+"/u>", oneClick).Unsubscribe(harness.Unsubscribe{})
 			testkit.Equal(s.t, "requests", requests, []string{"GET", "POST multipart/form-data One-Click", "POST application/x-www-form-urlencoded One-Click"})
+		}},
+		{"silence without a trigger", record.Unverified, "for a control recipient too", none, thenSilence(func(shop) {})},
+		{"silence beside mail to another", record.Complete, "", none, thenSilence(func(s shop) {
+			s.send(s.Address("bob"), "News", "news")
+			s.ExpectMail(harness.Mail{To: s.Address("bob")})
+		})},
+		{"silence after a decision", record.Complete, "", none, thenSilence(func(s shop) {
+			s.log("decision", `"action":"none","time":%q`, time.Now().Format(time.RFC3339Nano))
+		})},
+		{"an effect that held before", record.Unverified, "held before", none, func(s shop) {
+			effect := harness.Effect{Probe: value(0), Want: 0}
+			accepting(s).Unsubscribe(harness.Unsubscribe{Effect: &effect})
+			s.ExpectEffect(effect)
 		}},
 		{"a control that gets nothing", record.Unverified, "silence proves nothing", harness.Options{Within: 2 * time.Second}, func(s shop) {
 			s.notifier().OrderDelivered(s.TraceID(), s.ana, 1)

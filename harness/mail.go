@@ -215,7 +215,7 @@ func (r *Run) unclaimed(message inbox.Message, to string) []record.Delivery {
 func (a *act) adviceOnAbsence(misses []string) string {
 	seen := a.view.Look()
 	switch {
-	case len(misses) > 0:
+	case len(misses) > 0, !a.sink.outlet.IsMailbox() && len(a.view.Nearby().Messages) > 0:
 		return "compare the near misses with what the step wants"
 	case slices.ContainsFunc(seen.Attempts, func(attempt inbox.Attempt) bool { return len(attempt.Failures) > 0 }):
 		return "see how the sender takes the failed attempts"
@@ -261,12 +261,12 @@ func (a *act) checkMessage(m Mail, message *claimedMail) {
 	}
 	findings := slices.Concat(content.Findings, a.dkimFindings(message.Message))
 	for _, f := range judge.Errors(findings, a.options.Waive) {
-		a.fail("a message that is not broken", describeFinding(f)).Next = f.Remedy + "; or waive the rule " + f.Rule
+		a.fail("a message that is not broken", describeFinding(f)).Next = f.Remedy + " Or waive the rule " + f.Rule + "."
 	}
 	var warnings []string
 	for _, f := range findings {
 		if f.Severity == inbox.SeverityWarning && !slices.Contains(a.options.Waive, f.Rule) && len(a.claims) == 1 {
-			warnings = append(warnings, "warning "+describeFinding(f))
+			warnings = append(warnings, judge.Warning+describeFinding(f))
 		}
 	}
 	a.remark(warnings...)

@@ -25,7 +25,7 @@ func (n NoMail) do(ctx context.Context, a *act) {
 		a.remark(to + " is not one of this run's addresses, so only mail with its trace counts")
 	}
 	a.awaitSilence(ctx, to, n.For)
-	a.Step.Proves = a.actsUnseen || a.triggeredSinceUnsubscribe()
+	a.Step.Proves = a.triggeredSinceUnsubscribe()
 }
 
 func (r *Run) hasOwnMailFor(to string) bool {
@@ -37,7 +37,7 @@ func (r *Run) hasOwnMailFor(to string) bool {
 	return false
 }
 
-// triggeredSinceUnsubscribe says whether the application has had a reason to send. Without one, its silence proves nothing.
+// triggeredSinceUnsubscribe says whether a step has given the application a reason to send. Without one, its silence proves nothing.
 func (r *Run) triggeredSinceUnsubscribe() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -47,6 +47,7 @@ type Run struct {
 	started time.Time
 	// actsUnseen says that the caller acts on the application between steps, without telling the run.
 	actsUnseen bool
+	heldBefore heldEffect
 	// triggers has the cookies of requests, and clicks those of clicks.
 	triggers, clicks *visitor
 

@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"os/exec"
 	"regexp"
@@ -83,6 +84,18 @@ func TestOwnership(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestMailOfNoTestOnAServerIsNoted(t *testing.T) {
+	served, err := server.Start(server.Config{SMTP: "127.0.0.1:0", IMAP: server.Off, HTTP: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)})
+	testkit.Must(t, err)
+	defer served.Close()
+	verdict, _ := try(t, harness.Options{Server: served.Addresses().URL}, func(s shop) {
+		s.send("stranger@example.test", "Other", "hi")
+		s.mailTo("http://127.0.0.1:1/a")
+	})
+	testkit.Equal(t, "state", verdict.State, record.Complete)
+	testkit.Contains(t, fmt.Sprint(verdict.Checks), "mail with no test's address or trace came meanwhile (1)")
 }
 
 func TestServerThatIsGoneIsUnknown(t *testing.T) {

@@ -136,7 +136,8 @@ type CheckLinks struct {
 
 // Unsubscribe opts the mail's recipient out. An answer of 200 proves nothing,
 // so the step stays unknown until SendAgain, Effect, or a later [Effect] or
-// [NoMail] step proves it.
+// [NoMail] step proves it. NoMail does so only after a sign of a new trigger: a
+// [Request], mail to someone else, or a logged decision.
 type Unsubscribe struct {
 	// Via is "one_click" (RFC 8058) or "link". The default is the first that the mail offers.
 	Via string

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/judge"
 	"github.com/sentproof/sentproof/internal/web"
 )
 
@@ -26,6 +28,20 @@ type optOut struct {
 	effect *watch
 }
 
+// heldEffect is an expectation that held already before an unsubscribe step.
+type heldEffect struct {
+	step int
+	wish string
+}
+
+// provesNothing says whether an effect held before the unsubscribe step that is the latest action.
+func (r *Run) provesNothing(w watch) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.heldBefore.wish == w.wish.String() &&
+		!slices.ContainsFunc(r.steps[r.heldBefore.step+1:], func(s record.Step) bool { return judge.Acts(s.Kind) })
+}
+
 func (Unsubscribe) kind() record.StepKind { return record.StepUnsubscribe }
 
 func (u Unsubscribe) do(ctx context.Context, a *act) {
@@ -39,10 +55,11 @@ func (u Unsubscribe) do(ctx context.Context, a *act) {
 		if !ok {
 			return
 		}
-		if w.wish.Awaits() && !a.read(ctx, w).holds() {
+		if a.read(ctx, w).holds() {
+			a.remark("the effect held before, so it proves nothing")
+			a.then = func(step int) { a.heldBefore = heldEffect{step, w.wish.String()} }
+		} else if w.wish.Awaits() {
 			o.effect = &w
-		} else {
-			a.remark("the step's effect held before, so it proves nothing")
 		}
 	}
 	switch {
@@ -110,7 +127,7 @@ func (o *optOut) byOneClick(ctx context.Context) {
 	}
 	if o.prove(ctx); !o.ok() {
 		if o.Encoding == "" {
-			o.remark("the body was posted as multipart/form-data, which RFC 8058 prefers; see that the endpoint reads it")
+			o.remark("the body was multipart/form-data, which RFC 8058 prefers; an endpoint that cannot read it may still answer 200")
 		}
 		return
 	}
@@ -194,7 +211,9 @@ func (o *optOut) prove(ctx context.Context) {
 		o.Step.Value = o.awaitEffect(ctx, *o.effect).Value
 	}
 	if o.ok() && o.SendAgain != nil && o.sendAgain(ctx) {
-		o.awaitSilence(ctx, o.mail.recipient, o.settleWindow())
+		if o.awaitSilence(ctx, o.mail.recipient, o.settleWindow()); len(o.Step.Forbidden) > 0 {
+			o.points[len(o.points)-1].Next = "the opt-out was answered and then ignored: store it, and check it before each send"
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ type Record struct {
 	Evidence []Evidence      `json:"evidence"`
 	Messages []inbox.Message `json:"messages"`
 	Attempts []inbox.Attempt `json:"attempts"`
+	// Unowned counts the messages that reached a shared sink or a server meanwhile, and name no run.
+	Unowned int `json:"unowned,omitempty"`
 	// Gaps lists what the run could not see. Each makes a check unknown.
 	Gaps []Gap `json:"gaps,omitempty"`
 	End  End   `json:"end"`

@@ -33,13 +33,24 @@ func (c *trial) deliveryChecks(duplicates []record.Duplicate) []record.Check {
 	}
 
 	var unclaimed []string
+	expected := map[string]bool{}
+	for _, d := range c.deliveries {
+		expected[d.Message] = expected[d.Message] || c.claimed[d.Delivery]
+	}
+	var notes []string
 	for _, d := range c.deliveries {
 		if !c.claimed[d.Delivery] && !c.forbidden[d.Delivery] && !doubled[d.Delivery] {
 			unclaimed = append(unclaimed, d.String())
+			if expected[d.Message] && len(notes) < maxListed {
+				notes = append(notes, d.Recipient+" is a further recipient of a message that was expected; also or bcc would claim them")
+			}
 		}
 	}
+	if n := c.rec.Unowned; n > 0 {
+		notes = append(notes, fmt.Sprintf("%smail with no test's address or trace came meanwhile (%d), and this run cannot judge it", NotChecked, n))
+	}
 	asked := record.Check{
-		Name: "no other mail was sent", Status: record.Pass, Want: "only the mail that was expected", Got: listOr(unclaimed, "no other mail"),
+		Name: "no other mail was sent", Status: record.Pass, Want: "only the mail that was expected", Got: listOr(unclaimed, "no other mail"), Notes: notes,
 	}
 	switch {
 	case len(unclaimed) == 0:

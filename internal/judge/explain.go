@@ -41,6 +41,9 @@ func Explain(rec *record.Record, v record.Verdict) string {
 		fmt.Fprintf(&b, "\n%s\n", strings.TrimRight(diagnose.Describe(duplicate), "\n"))
 	}
 	b.WriteString("\n")
+	for _, caveat := range firstFew(notesOfPassed(v), maxListed) {
+		fmt.Fprintf(&b, "%s\n", term.Line(term.Shorten(caveat, maxShown)))
+	}
 	if len(blocked) > 0 {
 		fmt.Fprintf(&b, "not done: %s\n", term.Line(listOr(blocked, "")))
 	}
@@ -56,7 +59,7 @@ func explainCheck(b *strings.Builder, check record.Check, step record.Step) {
 	if check.Status == record.Fail && check.SideEffect {
 		status = "SIDE EFFECT"
 	}
-	if check.Step > 0 {
+	if check.Step > 0 && step.Kind != record.StepApp {
 		title = fmt.Sprintf("step %d, %s", check.Step, title)
 	}
 	if step.Place != "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 )
@@ -80,7 +81,7 @@ func (c *trial) reconsider(i int, check *record.Check) {
 		check.Status, check.Got = record.Unknown, check.Got+"; nothing proves its effect"
 		check.Next = "an answer of 200 proves nothing: expect an effect afterwards"
 		if step.Kind == record.StepUnsubscribe {
-			check.Next += ", or trigger the mail again and expect none"
+			check.Next += " that did not hold before; or trigger the mail again, for a control recipient too, and expect none for this one"
 		} else {
 			check.Next += ", or say what the page must show"
 		}
@@ -187,13 +188,24 @@ func (c *trial) provedLater(i int) bool {
 	unproved := c.rec.Steps[i]
 	return slices.ContainsFunc(c.rec.Steps[i+1:], func(s record.Step) bool {
 		switch {
-		case !s.Proves || !passed(s):
+		case !passed(s):
 			return false
 		case s.Kind == record.StepNoMail:
-			return unproved.Kind == record.StepUnsubscribe && slices.ContainsFunc(unproved.Recipients, func(to string) bool { return covers(s, to) })
+			return unproved.Kind == record.StepUnsubscribe && (s.Proves || c.wasAskedAgain(unproved)) &&
+				slices.ContainsFunc(unproved.Recipients, func(to string) bool { return covers(s, to) })
 		default:
-			return s.Kind == record.StepEffect || s.Kind == record.StepSubmit && unproved.Kind == record.StepClick
+			return s.Proves && (s.Kind == record.StepEffect || s.Kind == record.StepSubmit && unproved.Kind == record.StepClick)
 		}
+	})
+}
+
+// wasAskedAgain finds the signs of a trigger that was no step: mail to someone else, or a new decision.
+func (c *trial) wasAskedAgain(optOut record.Step) bool {
+	since := optOut.Ended.Truncate(time.Millisecond) // many loggers are no finer
+	return slices.ContainsFunc(c.deliveries, func(d *delivery) bool {
+		return d.message.Received.After(optOut.Ended) && !slices.Contains(optOut.Recipients, d.Recipient)
+	}) || slices.ContainsFunc(c.lines, func(line record.Evidence) bool {
+		return line.Kind == record.KindDecision && !line.Time.Before(since)
 	})
 }
 

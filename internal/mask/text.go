@@ -106,7 +106,7 @@ func inSentence(s string, key, from, to int) bool {
 // isHarmless knows unquoted values that hold no secret.
 func isHarmless(value string, kind secrecy) bool {
 	switch strings.ToLower(value) {
-	case "true", "false", "null", "nil", "none":
+	case "true", "false", "null", "nil", "none", "undefined", "nan":
 		return true
 	}
 	return kind == secretText && strings.Trim(value, "0123456789") == ""

@@ -26,7 +26,7 @@ func (r Run) Explain() string {
 	return term.Block(judge.Explain(&rec, mask.Value(masker, r.Verdict)))
 }
 
-// WriteLine prints a run's state and name.
+// WriteLine prints a run's state and name, and the caveats of a green one.
 func (r Run) WriteLine(w io.Writer, repeated bool) {
 	padding := strings.Repeat(" ", max(len(record.SideEffect)-len(r.Verdict.State), 0))
 	fmt.Fprintf(w, "%s%s  %s", Paint(w, r.Verdict.State), padding, term.Line(r.label(repeated)))
@@ -34,6 +34,11 @@ func (r Run) WriteLine(w io.Writer, repeated bool) {
 		fmt.Fprintf(w, " (it was %s when it was saved)", term.Line(string(r.was)))
 	}
 	fmt.Fprintln(w)
+	if r.Verdict.State == record.Complete && r.Repeat <= 1 {
+		for _, caveat := range judge.Caveats(r.Record, Masked(r.Record, r.Verdict)) {
+			fmt.Fprintf(w, "%*s  %s\n", len(record.SideEffect), "", term.Line(caveat))
+		}
+	}
 }
 
 func (s *Suite) done() []Run {
