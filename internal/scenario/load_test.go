@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -76,9 +77,23 @@ func TestLimitsOfSize(t *testing.T) {
 	}
 }
 
+func TestAVarWithAWrongNameIsAMistake(t *testing.T) {
+	for name, says := range map[string]string{"00": "cannot name a value", "base.url": "cannot name a value", "port": "the run's own value"} {
+		_, err := load("vars: {" + name + ": x}\nsteps: [review: ok]")
+		testkit.Refused(t, err, says)
+	}
+}
+
 func FuzzLoad(f *testing.F) {
 	for _, text := range append(mistakes, sound, "vars: &v {a: !json '1'}\nsteps:\n- effect: {<<: *v, name: a, want: [{a: ~}]}\n- review: |\n    a\n") {
 		f.Add(text)
+	}
+	bundled, err := filepath.Glob(testkit.Path("scenarios", "*.yaml"))
+	testkit.Must(f, err)
+	for _, path := range bundled {
+		text, err := os.ReadFile(path)
+		testkit.Must(f, err)
+		f.Add(string(text))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		all, err := Loader{Limits: &Limits{}}.Load(nil, Source{"a.yaml", []byte(text)})

@@ -67,8 +67,9 @@ func (d *decoder) checkFile() {
 	}
 	d.checkSteps(whole.Steps)
 	for _, pair := range vars.Pairs {
-		d.round = "1"
-		d.variable(reference{pair.Key.Text, pair.Key})
+		if d.round = "1"; d.isVar(pair.Key.Text) {
+			d.variable(reference{pair.Key.Text, pair.Key})
+		}
 	}
 }
 
