@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -86,6 +87,11 @@ func TestChain(t *testing.T) {
 
 func TestEffect(t *testing.T) {
 	state := value(map[string]any{"state": "open", "n": 1, "rows": []map[string]int{{"id": 1}, {"id": 2}, {"id": 2}}, "ids": []int{1, 2}})
+	forbids := func(name string, want record.State, state string, forbidden any) trial {
+		return trial{name, want, "", none, func(s shop) {
+			s.ExpectEffect(harness.Effect{Probe: value(json.RawMessage(state)), Forbid: forbidden, Within: brief})
+		}}
+	}
 	expects := func(name string, want record.State, says string, e harness.Effect) trial {
 		return trial{name, want, says, none, func(s shop) {
 			if e.Within = brief; e.Probe == nil && e.Name == "" {
@@ -106,6 +112,12 @@ func TestEffect(t *testing.T) {
 		expects("a missing ID", record.Partial, "missing   3", harness.Effect{Path: "ids", IDs: []int{1, 2, 3}}),
 		expects("an extra ID", record.SideEffect, "extra     2", harness.Effect{Path: "ids", IDs: []int{1}}),
 		expects("a repeated ID", record.SideEffect, "2", harness.Effect{Path: "rows", IDs: []int{1, 2}}),
+		forbids("an ID among objects", record.SideEffect, `[{"id":1},{"id":2}]`, []int{2, 9}),
+		forbids("a number as text", record.SideEffect, `[1,2]`, "2"),
+		forbids("an item of an inner list", record.SideEffect, `{"rows":[{"s":"done"},{"s":"gone"}]}`, json.RawMessage(`{"rows":[{"s":"gone"}]}`)),
+		forbids("what is not there", record.Complete, `[{"id":1,"s":"done"}]`, json.RawMessage(`[2,{"s":"gone"},{"id":1,"s":"x"}]`)),
+		forbids("an object among texts", record.Unverified, `["gone"]`, map[string]string{"s": "gone"}),
+		forbids("a text in place of an object", record.Unverified, `{"s":"gone"}`, "gone"),
 		expects("forbidden", record.SideEffect, "open", harness.Effect{Path: "state", Forbid: "open"}),
 		expects("changed", record.SideEffect, "1", harness.Effect{Path: "n", Unchanged: 0}),
 		expects("unreadable", record.Unverified, "locked", harness.Effect{Want: 1, Probe: harness.ProbeOf(func(context.Context) (int, error) { return 1, errors.New("locked") })}),
@@ -163,4 +175,21 @@ func TestVerdictProperties(t *testing.T) {
 		rec.Messages = slices.Insert(slices.Clone(rec.Messages), random.IntN(2), extra)
 		testkit.Equal(t, "with an unclaimed delivery", judge.Judge(&rec).State, record.SideEffect)
 	}
+}
+
+func TestWhatAChainCannotShow(t *testing.T) {
+	soon := harness.Options{Within: time.Second}
+	tryAll(t, []trial{
+		{"a parent that never comes", record.Unverified, "which was not logged", soon, func(s shop) {
+			s.log("send", `"parent":"cmd_1","result":"accepted","recipients":[%q]`, s.ana)
+			s.mailTo("http://127.0.0.1:1/a")
+		}},
+		{"a mail that the provider holds back", record.Unverified, "scheduled at the provider for in 2 days", none, func(s shop) {
+			s.log("command", `"template_version":"v1","recipients":[%q],"not_after":%q`, s.ana, time.Now().Add(time.Hour).Format(time.RFC3339))
+			s.Open(harness.Request{URL: s.ProviderURL() + "/emails", JSON: map[string]string{
+				"from": "shop@example.test", "to": s.ana, "subject": "Hi", "text": "hi", "scheduled_at": "in 2 days",
+			}})
+			s.ExpectMail(harness.Mail{To: s.ana})
+		}},
+	})
 }

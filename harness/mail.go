@@ -252,6 +252,9 @@ func (a *act) checkMessage(m Mail, message *claimedMail) {
 			a.fail(to+" as a blind copy", "the headers show "+to).Next = "name a Bcc recipient in the envelope only"
 		}
 	}
+	if p := message.Provider; p != nil && p.Scheduled != "" {
+		a.remark(judge.NotChecked + "when the mail arrives, since the provider was asked to hold it until " + p.Scheduled)
+	}
 	if message.hosted() {
 		if m.Subject != "" || len(m.Contains) > 0 {
 			a.unknown(m.describe(), "the provider hosts its template "+message.Provider.Template+", so its content is not known").Next =

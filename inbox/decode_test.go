@@ -65,7 +65,9 @@ func TestCallToAction(t *testing.T) {
 		"styled": logo + "<p>Read the " + `<a href="https://app.example.test/g">guide</a> first.</p>` + link("styled", "Onwards", button),
 		"marked": link("x", "Confirm", button) + link("marked", "Elsewhere", " data-cta"),
 		"inner":  `<a href="https://eur01.safelinks.protection.outlook.com/?url=https%3A%2F%2Fapp.example.test%2Finner&amp;data=1">Confirm</a>`,
-		"plain":  "Reset your password:\nhttps://app.example.test/plain\n\nQuestions? See https://app.example.test/help",
+		"edit?reset_token=ab": "Someone asked to change your password on Shop (https://app.example.test). You can do this through the link below.\n\n" +
+			"<https://app.example.test/edit?reset_token=ab>",
+		"plain": "Reset your password:\nhttps://app.example.test/plain\n\nQuestions? See https://app.example.test/help",
 	} {
 		if c := decode(testkit.Letter(ana, "Hello", body)); c.CTA == nil || c.CTA.URL != "https://app.example.test/"+want {
 			t.Errorf("%s: the call to action is %v, among %v", want, c.CTA, c.Links)
@@ -77,8 +79,15 @@ func TestCallToAction(t *testing.T) {
 	}
 }
 
+func TestAHeadlineIsNotTheUnsubscribeLink(t *testing.T) {
+	c := decode(testkit.Letter(ana, "Digest", `<h2><a href="https://app.example.test/p/1">How to unsubscribe from anything</a></h2><p>A story.</p>
+<p style="font-size:11px">To stop receiving these emails, <a href="https://app.example.test/e/9">click here</a>.</p>`))
+	testkit.Equal(t, "link", c.Unsubscribe.Link, "https://app.example.test/e/9")
+}
+
 func TestCodes(t *testing.T) {
 	for body, want := range map[string][]string{
+		"認証コード：４８２９１３":                                                              {"482913"},
 		"Your verification code is 482913. It is for order 100234, placed in 2026.": {"482913"},
 		"Ihr Bestätigungscode lautet: 7310":                                         {"7310"},
 		`<p style="color:#123456">Your code:</p><p><b>004521</b></p>`:               {"004521"},

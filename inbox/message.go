@@ -63,6 +63,8 @@ type Provider struct {
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	// Composed says that sentproof wrote the MIME from the request's fields.
 	Composed bool `json:"composed,omitempty"`
+	// Scheduled is when the provider was asked to deliver the message, as the request wrote it.
+	Scheduled string `json:"scheduled,omitempty"`
 	// Template names a template hosted by the provider. The message's content is then unknown.
 	Template     string          `json:"template,omitempty"`
 	TemplateData json.RawMessage `json:"template_data,omitempty"`

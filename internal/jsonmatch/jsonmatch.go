@@ -62,19 +62,6 @@ func Matches(want, got any) bool {
 // Equal says whether two values are the same.
 func Equal(a, b any) bool { return Matches(a, b) && Matches(b, a) }
 
-// Holds says whether got matches forbidden or, as a list, has an item that does.
-// A forbidden list forbids each of its items.
-func Holds(forbidden, got any) bool {
-	if Matches(forbidden, got) {
-		return true
-	}
-	if several, ok := forbidden.([]any); ok {
-		return slices.ContainsFunc(several, func(one any) bool { return Holds(one, got) })
-	}
-	items, _ := got.([]any)
-	return slices.ContainsFunc(items, func(item any) bool { return Matches(forbidden, item) })
-}
-
 func canonical(n json.Number) string {
 	// A huge exponent would take all memory.
 	if _, exponent, _ := strings.Cut(strings.ToLower(string(n)), "e"); len(exponent) <= 4 {

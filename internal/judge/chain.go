@@ -62,15 +62,20 @@ func (c *trial) checkDecisions(g *graph) []record.Check {
 	return r.checks()
 }
 
-// checkParents finds a line that has gone missing from an application that logs lines of its kind.
+// checkParents finds a line that is late or has gone missing. An application that logs
+// no lines of that kind may name one further up, and events need not be logged.
 func (c *trial) checkParents(g *graph) []record.Check {
+	logged := map[string]bool{}
+	for _, line := range c.lines {
+		logged[line.ID] = true
+	}
 	r := rule{name: "the chain has no gap", want: "a line for each parent that is named"}
 	for _, pair := range [][2]record.Kind{{record.KindDecision, record.KindCommand}, {record.KindCommand, record.KindSend}} {
 		for _, line := range g.of[pair[1]] {
-			if line.Parent != "" && len(line.causes) == 0 && len(g.of[pair[0]]) > 0 {
+			if line.Parent != "" && len(line.causes) == 0 && (len(g.of[pair[0]]) > 0 || !logged[line.Parent]) {
 				c.pending = true
 				r.unknown("%s names the parent %s, which was not logged", line, line.Parent).Next =
-					fmt.Sprintf("give each %s an id, and log it under the same trace", pair[0])
+					fmt.Sprintf("give each %s an id, and log it under the same trace; or leave parent out", pair[0])
 			}
 		}
 	}

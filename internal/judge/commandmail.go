@@ -79,6 +79,8 @@ func (c *trial) checkWindows(g *graph) []record.Check {
 				earliest = earliest.Truncate(time.Second) // a mailbox keeps whole seconds
 			}
 			switch {
+			case d.message.Provider != nil && d.message.Provider.Scheduled != "":
+				r.unknown("%s, is scheduled at the provider for %s", d, d.message.Provider.Scheduled)
 			case received.IsZero():
 				r.unknown("%s, has no time of arrival", d)
 			case received.Before(earliest):

@@ -171,7 +171,9 @@ func (c *trial) confirmedAbsent(to string, step, accounted int) string {
 	if slices.ContainsFunc(c.rec.Gaps, func(gap record.Gap) bool { return gap.Blind }) {
 		return ""
 	}
-	if r, ok := c.refusedForGood(to); ok {
+	if r, ok := c.refusedForGood(to); ok && r.Code/100 == 2 {
+		return r.Text
+	} else if ok {
 		return fmt.Sprintf("the sink refused it for good with %d", r.Code)
 	}
 	if c.drainedAfter(step) {

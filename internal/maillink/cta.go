@@ -151,8 +151,13 @@ func sharesWord(a, b phrase.Text) bool {
 // favour adds what a link gains or loses by its company. The candidates are in the message's order.
 func favour(ranked []candidate, hasCode bool) {
 	var buttons, plausible []*candidate
+	personal := slices.ContainsFunc(ranked, func(c candidate) bool { return c.points >= enoughPoints && secretNames.In(c.route()) })
 	for i := range ranked {
 		c := &ranked[i]
+		// A sentence about the action often names the site too.
+		if personal && isHome(c.URL) && !c.isButton() && !secretNames.In(c.route()) {
+			c.points -= 4
+		}
 		if hasCode && !c.isButton() && c.invites() < 3 {
 			c.points -= 4
 		}

@@ -69,6 +69,8 @@ func (l *Link) invites() int {
 // unsubscribes says how sure it is that the link opts out, from 0 to 3.
 func (l *Link) unsubscribes() int {
 	switch {
+	case unsubscribing.In(l.label) && l.alone && !l.inFooter && len(l.label.Words()) > 4 && !unsubscribing.In(l.route()):
+		return 1 // it may be a headline
 	case unsubscribing.In(l.label):
 		return 3
 	case l.isButton() && !l.inFooter:
@@ -88,8 +90,15 @@ func unsubscribeURL(versions ...[]*Link) string {
 	for _, links := range versions {
 		best, sureness := "", -1
 		for _, link := range links {
-			if link.Role == roleUnsubscribe && isWeb(link.URL) && link.unsubscribes() > sureness {
-				best, sureness = link.URL, link.unsubscribes()
+			if link.Role != roleUnsubscribe || !isWeb(link.URL) {
+				continue
+			}
+			sure := 2 * link.unsubscribes()
+			if link.inFooter {
+				sure++
+			}
+			if sure > sureness {
+				best, sureness = link.URL, sure
 			}
 		}
 		if best != "" {

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness"
+	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/diagnose"
 	"github.com/sentproof/sentproof/internal/diagnose/gather"
+	"github.com/sentproof/sentproof/internal/judge"
 	"github.com/sentproof/sentproof/internal/mailsource"
 	"github.com/sentproof/sentproof/internal/mask"
 	"github.com/sentproof/sentproof/internal/term"
@@ -74,6 +76,16 @@ func (s *server) waitForMail(ctx context.Context, in waitInput) (waitResult, err
 	out := waitResult{Check: newCheck(result.Step.Checks[0]), Notice: untrusted}
 	for _, m := range result.Messages {
 		out.Message = newMessage(ctx, m, false)
+		rec, err := run.Snapshot(ctx)
+		if err != nil {
+			return out, err
+		}
+		for _, group := range judge.Judge(rec).Duplicates {
+			if slices.Contains(group.Messages, m.ID) {
+				out.Check.Status, out.Check.Next = string(record.Fail), "call diagnose_trace for the cause"
+				out.Check.Got = fmt.Sprintf("%d copies with %s", group.Copies, group.Basis)
+			}
+		}
 	}
 	return out, nil
 }

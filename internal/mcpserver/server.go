@@ -84,7 +84,7 @@ func (s *server) addTools(m *mcp.Server) {
 	add(m, "new_trace", acts, s.newTrace,
 		"Start a fresh trace. Returns the sink's SMTP address, a base URL for provider SDKs, the trace ID and recipient addresses. Mail belongs to the trace if it goes to one of these addresses or has the ID in X-Trace-ID.")
 	add(m, "wait_for_mail", acts, s.waitForMail,
-		"Wait for one mail of a trace that no earlier call took, and check it for broken links and placeholders. If none comes, the result lists near misses and refused attempts.")
+		"Wait for one mail of a trace that no earlier call took, and check it for broken links, placeholders and duplicates. If none comes, the result lists near misses and refused attempts.")
 	add(m, "inspect_message", reads, s.inspectMessage,
 		"Show a message's text, links, call to action, codes and findings, without requesting anything. Give trace_id, or a file.")
 	add(m, "follow_link", acts, s.followLink,

@@ -65,7 +65,7 @@ func TestAgentChecksItsOwnMail(t *testing.T) {
 	defer app.Close()
 	app.PaymentFailed(id, trace.Addresses["user"], 42)
 
-	testkit.Contains(t, a.call("wait_for_mail", `{"trace_id":%q}`, id), `"status":"pass"`, "Payment for order 42", "untrusted")
+	testkit.Contains(t, a.call("wait_for_mail", `{"trace_id":%q}`, id), `"status":"fail"`, "2 copies", "Payment for order 42", "untrusted")
 	testkit.Contains(t, a.call("inspect_message", `{"trace_id":%q}`, id), `"total":2`, `"role":"cta"`)
 	testkit.Contains(t, a.call("follow_link", `{"trace_id":%q,"submit":{"sees":"retried"}}`, id), `"text":"Payment retried"`)
 	testkit.Contains(t, a.call("follow_link", `{"trace_id":%q,"sees":"Pay for"}`, id), `"status":"fail"`)
@@ -74,7 +74,7 @@ func TestAgentChecksItsOwnMail(t *testing.T) {
 	testkit.Contains(t, a.call("wait_for_mail", `{"trace_id":"nope"}`), "error: ", "new_trace")
 
 	testkit.Must(t, testkit.Send(trace.SMTPAddr, testkit.Letter("a@example.test", "Away", "Confirm: https://app.invalid/c", "X-Trace-ID: "+id), "a@example.test"))
-	a.call("wait_for_mail", `{"trace_id":%q,"subject":"Away"}`, id)
+	testkit.Contains(t, a.call("wait_for_mail", `{"trace_id":%q,"subject":"Away"}`, id), `"status":"pass"`)
 	testkit.Contains(t, a.call("follow_link", `{"trace_id":%q}`, id), "not allowed")
 }
 

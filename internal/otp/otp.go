@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/internal/phrase"
+	"golang.org/x/text/width"
 )
 
 const (
@@ -45,7 +46,7 @@ const entering phrase.List = "enter |type |verify|verification|sign in|log in|au
 func Find(subject, text string) []string {
 	codes := []string{}
 	subjectTells := isKeyword(phrase.Of(subject))
-	for _, text := range []string{subject, text} {
+	for _, text := range []string{width.Fold.String(subject), width.Fold.String(text)} {
 		if !subjectTells && !mayHaveCode(text) {
 			continue
 		}

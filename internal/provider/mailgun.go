@@ -27,7 +27,7 @@ func readMailgun(c *Call, r *http.Request, body []byte) *Refusal {
 	l := letter{
 		from: contact{Email: fields.get("from")}, subject: fields.get("subject"),
 		to: contacts(fields.all("to")...), cc: contacts(fields.all("cc")...), bcc: contacts(fields.all("bcc")...),
-		about: inbox.Provider{MessageID: id, TraceID: fields.get("v:" + traceKey), Template: fields.get("template")},
+		about: inbox.Provider{MessageID: id, TraceID: fields.get("v:" + traceKey), Scheduled: fields.get("o:deliverytime"), Template: fields.get("template")},
 	}
 	if mode := strings.ToLower(fields.get("o:testmode")); mode == "yes" || mode == "true" {
 		c.DryRun = "o:testmode"

@@ -35,6 +35,7 @@ type resendEmail struct {
 	ReplyTo                   resendAddresses `json:"reply_to"`
 	Headers                   map[string]scalar
 	Tags                      list[pair]
+	ScheduledAt               string `json:"scheduled_at"`
 	Attachments               list[struct {
 		Content        binary
 		Filename, Path string
@@ -77,7 +78,9 @@ func (e resendEmail) letter() letter {
 	l := letter{
 		from: contact{Email: e.From}, to: contacts(e.To...), cc: contacts(e.Cc...), bcc: contacts(e.Bcc...), replyTo: contacts(e.ReplyTo...),
 		subject: e.Subject, headers: pairs(e.Headers),
-		about: inbox.Provider{MessageID: newUUID(), TraceID: traceOf(e.Tags), Template: e.Template.ID, TemplateData: e.Template.Variables},
+		about: inbox.Provider{
+			MessageID: newUUID(), TraceID: traceOf(e.Tags), Scheduled: e.ScheduledAt, Template: e.Template.ID, TemplateData: e.Template.Variables,
+		},
 	}
 	l.addBody("text/plain", e.Text)
 	l.addBody("text/html", e.HTML)

@@ -24,6 +24,7 @@ type sendGridShared struct {
 	Subject    string
 	Headers    map[string]scalar
 	CustomArgs map[string]scalar `json:"custom_args"`
+	SendAt     scalar            `json:"send_at"`
 }
 
 type sendGridPersonalization struct {
@@ -94,6 +95,9 @@ func (p sendGridPersonalization) letter(l letter, shared sendGridShared) letter 
 	l.to, l.cc, l.bcc = p.To, p.Cc, p.Bcc
 	l.about.TraceID = string(cmp.Or(p.CustomArgs[traceKey], shared.CustomArgs[traceKey]))
 	l.about.TemplateData = p.TemplateData
+	if at := cmp.Or(p.SendAt, shared.SendAt); at != "0" {
+		l.about.Scheduled = string(at)
+	}
 	headers := map[string]scalar{}
 	maps.Copy(headers, shared.Headers)
 	maps.Copy(headers, p.Headers)

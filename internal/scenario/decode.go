@@ -37,8 +37,6 @@ func (d *decoder) decode(n *yamltree.Node, f field, into reflect.Value) {
 		*target = JSON(d.json(n, asText))
 	case *Expected:
 		*target = Expected(d.json(n, savedTyped))
-	case *Forbidden:
-		*target = d.forbidden(n)
 	case *Earlier:
 		*target = d.earlier(n)
 	case *Save:

@@ -89,10 +89,6 @@ type JSON json.RawMessage
 // and without quotes keeps its type.
 type Expected json.RawMessage
 
-// Forbidden is like [Expected], but where a value that was put in as text
-// reads as a number or a boolean, that is forbidden too.
-type Forbidden json.RawMessage
-
 // Earlier is a saved value, given by its name.
 type Earlier json.RawMessage
 

@@ -1,9 +1,7 @@
 package scenario
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +16,6 @@ type typing int
 const (
 	asText typing = iota
 	savedTyped
-	allTyped
 )
 
 func (d *decoder) json(n *yamltree.Node, how typing) json.RawMessage {
@@ -50,7 +47,7 @@ func (d *decoder) jsonValue(n *yamltree.Node, how typing) any {
 	case n.JSON && !json.Valid([]byte(text)):
 		d.mistake(n.Position, "this has the tag !json, but %q is not JSON", text)
 		return text
-	case n.JSON, alone && how == allTyped && json.Valid([]byte(text)):
+	case n.JSON:
 		return json.RawMessage(text)
 	case n.Quoted:
 		return text
@@ -63,14 +60,6 @@ func (d *decoder) jsonValue(n *yamltree.Node, how typing) any {
 	default:
 		return text
 	}
-}
-
-func (d *decoder) forbidden(n *yamltree.Node) Forbidden {
-	plain, typed := d.json(n, savedTyped), d.json(n, allTyped)
-	if bytes.Equal(plain, typed) {
-		return Forbidden(plain)
-	}
-	return fmt.Appendf(nil, "[%s,%s]", plain, typed)
 }
 
 func (d *decoder) earlier(n *yamltree.Node) Earlier {

@@ -38,7 +38,7 @@ func (defs definitions) of(f field) *schema {
 	case holder:
 		f.typ = target.held()
 		return defs.of(f)
-	case *JSON, *Expected, *Forbidden:
+	case *JSON, *Expected:
 		return &schema{}
 	case *Earlier, *time.Time:
 		return &schema{Type: "string"}

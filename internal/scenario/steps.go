@@ -184,9 +184,9 @@ type Reading struct {
 // Effect expects a state.
 type Effect struct {
 	Reading
-	Name      string    `key:"name" doc:"The name of a logged effect, in place of a probe."`
-	Forbid    Forbidden `key:"forbid" doc:"What the value must not match or hold. It is a side effect."`
-	Unchanged Earlier   `key:"unchanged" doc:"The name of a saved value that this one must equal. A change is a side effect."`
+	Name      string   `key:"name" doc:"The name of a logged effect, in place of a probe."`
+	Forbid    Expected `key:"forbid" doc:"What the value must not match or hold. It is a side effect."`
+	Unchanged Earlier  `key:"unchanged" doc:"The name of a saved value that this one must equal. A change is a side effect."`
 	Saving
 }
 
