@@ -56,7 +56,7 @@ func isShown(part *mimetree.Part, earlier []*mimetree.Part) bool {
 
 func (b *body) attach(part *mimetree.Part) {
 	b.attachments = append(b.attachments, Attachment{
-		Part: part.Path, Filename: part.Filename, ContentType: part.Type, ContentID: part.ContentID(), Data: part.Data,
+		Part: part.Path, Filename: part.Filename, ContentType: part.Type, ContentID: part.ContentID(), Data: part.Data(),
 		Inline: part.Disposition == "inline" || part.Disposition == "" && part.ContentID() != "",
 	})
 }

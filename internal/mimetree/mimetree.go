@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
@@ -28,8 +29,6 @@ type Part struct {
 	// Type is the media type and Disposition the disposition, in lower case and without parameters.
 	Type, Disposition string
 	Filename          string
-	// Data is the content without its transfer encoding. A multipart has none.
-	Data []byte
 	// Quoted is the content as it was sent, if that was as quoted-printable.
 	Quoted []byte
 	// Children are a multipart's parts, or the message that a message/rfc822 part holds.
@@ -39,6 +38,16 @@ type Part struct {
 	Params map[string]string
 	// Head and Body are the part's bytes as they were sent.
 	Head, Body []byte
+
+	decoded func() []byte
+}
+
+// Data returns the content without its transfer encoding. A multipart has none.
+func (p *Part) Data() []byte {
+	if p.decoded == nil {
+		return nil
+	}
+	return p.decoded()
 }
 
 // IsMultipart says whether the part only holds other parts.
@@ -50,10 +59,10 @@ func (p *Part) ContentID() string { return strings.Trim(p.Header.First("Content-
 // Text returns the content as valid UTF-8 with LF line ends, and with flowed lines joined.
 func (p *Part) Text(found *finding.List) string {
 	label := p.Params["charset"]
-	if label == "" && p.Type == "text/html" && !utf8.Valid(p.Data) {
-		_, label, _ = charset.DetermineEncoding(p.Data, p.Type)
+	if label == "" && p.Type == "text/html" && !utf8.Valid(p.Data()) {
+		_, label, _ = charset.DetermineEncoding(p.Data(), p.Type)
 	}
-	text := strings.TrimPrefix(decodeCharset(p.Data, label, reporter{found, "part " + p.Path}), byteOrderMark)
+	text := strings.TrimPrefix(decodeCharset(p.Data(), label, reporter{found, "part " + p.Path}), byteOrderMark)
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	if p.Type == "text/plain" && strings.EqualFold(p.Params["format"], "flowed") {
 		return unflow(text, strings.EqualFold(p.Params["delsp"], "yes"))
@@ -111,13 +120,17 @@ func (p *parser) parse(entity []byte, path, defaultType string, depth int, repai
 		}
 		part.Type = "text/plain"
 	}
-	part.Data = decodeTransfer(body, encoding, report)
+	// A listing reads few of the parts, so they are decoded now only if their repairs are wanted.
+	part.decoded = sync.OnceValue(func() []byte { return decodeTransfer(body, encoding, report) })
+	if repairs != nil {
+		part.decoded()
+	}
 	if encoding == quotedPrintable {
 		part.Quoted = body
 	}
 	if isMessage && p.hasRoom() {
 		// The faults of an attached message are not its carrier's.
-		part.Children = []*Part{p.parse(Clean(part.Data), path+".1", "text/plain", depth+1, nil)}
+		part.Children = []*Part{p.parse(Clean(part.Data()), path+".1", "text/plain", depth+1, nil)}
 	}
 	return part
 }
@@ -170,6 +183,11 @@ func (p *parser) parseChildren(part *Part, body []byte, depth int, report report
 // cutDelimiter cuts around the next line that is the delimiter, whatever the line ends are.
 func cutDelimiter(text, delimiter []byte) (before, after []byte, last, found bool) {
 	for rest := text; len(rest) > 0; {
+		at := bytes.Index(rest, delimiter)
+		if at < 0 {
+			break
+		}
+		rest = rest[bytes.LastIndexByte(rest[:at], '\n')+1:]
 		line, next := cutLine(rest)
 		if tail, ok := bytes.CutPrefix(line, delimiter); ok {
 			if tail = bytes.TrimRight(tail, " \t"); len(tail) == 0 || string(tail) == "--" {
