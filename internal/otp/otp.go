@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -47,11 +48,13 @@ func Find(subject, text string) []string {
 	codes := []string{}
 	subjectTells := isKeyword(phrase.Of(subject))
 	for _, text := range []string{width.Fold.String(subject), width.Fold.String(text)} {
-		if !subjectTells && !mayHaveCode(text) {
-			continue
-		}
+		// Most mail has no candidate, and then its words need not be read.
+		speaksOfCodes := sync.OnceValue(func() bool { return subjectTells || mayHaveCode(text) })
 		taken := -1 // the end of the last code, whose keyword is used up
 		for c := range candidates(text) {
+			if !speaksOfCodes() {
+				break
+			}
 			if len(codes) < maxCodes && c.isCode(text, taken, subjectTells) {
 				if taken = c.end; !slices.Contains(codes, c.code) {
 					codes = append(codes, c.code)
@@ -116,6 +119,9 @@ func candidates(text string) iter.Seq[candidate] {
 func hasShape(code string) bool {
 	if len(code) < 4 || len(code) > 32 || strings.Contains(code, "?") {
 		return false
+	}
+	if isWord := !strings.ContainsFunc(code, func(r rune) bool { return r <= '9' }); isWord {
+		return len(code) >= 6 && !strings.ContainsFunc(code, unicode.IsLower)
 	}
 	groups := strings.Split(code, "-")
 	even := !slices.ContainsFunc(groups, func(g string) bool { return len(g) != len(groups[0]) || len(g) < 3 })
