@@ -3,13 +3,15 @@ package jsonmatch
 import (
 	"encoding/json"
 	"slices"
-	"strconv"
 )
 
 // breaks says whether got is, or holds, what is forbidden. It is more generous
 // than [Matches], because a prohibition that misses is a false pass.
 func breaks(forbidden, got any) bool {
 	if Matches(forbidden, got) {
+		return true
+	}
+	if value, ok := spelled(forbidden); ok && breaks(value, got) {
 		return true
 	}
 	if several, ok := forbidden.([]any); ok {
@@ -21,7 +23,7 @@ func breaks(forbidden, got any) bool {
 		return slices.ContainsFunc(got, func(item any) bool { return breaks(forbidden, item) })
 	case map[string]any:
 		if !wantsObject {
-			return sameText(forbidden, got["id"])
+			return got["id"] != nil && breaks(forbidden, got["id"])
 		}
 		for key, value := range fields {
 			if have, has := got[key]; !has || !breaks(value, have) {
@@ -30,27 +32,19 @@ func breaks(forbidden, got any) bool {
 		}
 		return true
 	default:
-		return sameText(forbidden, got)
+		value, ok := spelled(got)
+		return ok && Matches(forbidden, value)
 	}
 }
 
-func sameText(a, b any) bool {
-	x, okA := textOf(a)
-	y, okB := textOf(b)
-	return okA && okB && x == y
-}
-
-func textOf(value any) (string, bool) {
-	switch value := value.(type) {
-	case string:
-		return value, true
-	case json.Number:
-		return canonical(value), true
-	case bool:
-		return strconv.FormatBool(value), true
-	default:
-		return "", false
+// spelled returns the value that a text is the JSON of. A scenario's values are all put in as text.
+func spelled(value any) (any, bool) {
+	text, ok := value.(string)
+	if !ok || !json.Valid([]byte(text)) {
+		return nil, false
 	}
+	value, err := Of(json.RawMessage(text))
+	return value, err == nil
 }
 
 // couldBreak says whether a value of got's shape can be the forbidden one. Null and an empty list have no shape.

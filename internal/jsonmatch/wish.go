@@ -122,10 +122,11 @@ func (w Wish) Try(raw json.RawMessage) (Outcome, error) {
 	}
 
 	o := Outcome{Value: Encode(value), Got: w.show(value), Holds: w.want == nil || Matches(*w.want, value)}
-	if w.forbid != nil && !couldBreak(*w.forbid, value) {
+	broken := w.forbid != nil && breaks(*w.forbid, value)
+	if w.forbid != nil && !broken && !couldBreak(*w.forbid, value) {
 		return Outcome{}, fmt.Errorf("%s can never match %s; give forbid the value's shape, or change the path", w.show(*w.forbid), o.Got)
 	}
-	if w.forbid != nil && breaks(*w.forbid, value) || w.unchanged != nil && !Equal(*w.unchanged, value) {
+	if broken || w.unchanged != nil && !Equal(*w.unchanged, value) {
 		o.Holds, o.SideEffect, o.Forbidden = false, true, true
 	}
 	if w.ids != nil {
