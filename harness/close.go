@@ -31,9 +31,7 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		if rec.End == record.EndDrained && !r.isDrained(seen) {
 			rec.End = record.EndOpen
 		}
-		if !r.sink.outlet.IsMailbox() {
-			rec.Unowned = len(r.view.Nearby().Messages)
-		}
+		rec.Unowned = len(r.strays().Messages)
 		if unreadable != nil {
 			rec.Gaps = append(rec.Gaps, record.Gap{
 				Name: "the mail is readable", Detail: unreadable.Error(), Time: rec.Closed, Blind: true,

@@ -215,7 +215,7 @@ func (r *Run) unclaimed(message inbox.Message, to string) []record.Delivery {
 func (a *act) adviceOnAbsence(misses []string) string {
 	seen := a.view.Look()
 	switch {
-	case len(misses) > 0, !a.sink.outlet.IsMailbox() && len(a.view.Nearby().Messages) > 0:
+	case len(misses) > 0, len(a.strays().Messages) > 0:
 		return "compare the near misses with what the step wants"
 	case slices.ContainsFunc(seen.Attempts, func(attempt inbox.Attempt) bool { return len(attempt.Failures) > 0 }):
 		return "see how the sender takes the failed attempts"
@@ -226,12 +226,16 @@ func (a *act) adviceOnAbsence(misses []string) string {
 	}
 }
 
-// remarkOnStrays tells of what came meanwhile and names no test. A mailbox's other mail is private.
-func (a *act) remarkOnStrays() {
-	if a.sink.outlet.IsMailbox() {
-		return
+// strays is what came meanwhile and names no test. A mailbox's other mail is private.
+func (r *Run) strays() capture.Seen {
+	if r.sink.outlet.IsMailbox() {
+		return capture.Seen{}
 	}
-	nearby := a.view.Nearby()
+	return r.view.Nearby()
+}
+
+func (a *act) remarkOnStrays() {
+	nearby := a.strays()
 	var notes []string
 	for _, message := range nearby.Messages {
 		notes = append(notes, nearMiss(message)+", with no test's address or trace; use Address, or adopt its trace")

@@ -112,13 +112,18 @@ func (t *traffic) answered(e *network.EventResponseReceived) {
 // failed also gets the refusals that the browser keeps from a page of another origin.
 func (t *traffic) failed(r request, e *network.EventLoadingFailed) {
 	to, err := url.Parse(r.url)
-	switch {
-	case err != nil:
-	case r.main && !e.Canceled && t.hops[len(t.hops)-1].Status == 0:
-		t.failure = errors.New(e.ErrorText)
-	case !r.main && to.Host != "" && t.gate.network.Permits(to) != nil:
-		t.log(fmt.Sprintf("%s: %v", r.url, t.gate.network.Permits(to)))
-	case !r.main && !e.Canceled:
+	if err != nil {
+		return
+	}
+	if r.main {
+		if !e.Canceled && t.hops[len(t.hops)-1].Status == 0 {
+			t.failure = errors.New(e.ErrorText)
+		}
+		return
+	}
+	if refusal := t.gate.network.Permits(to); to.Host != "" && refusal != nil {
+		t.log(fmt.Sprintf("%s: %v", r.url, refusal))
+	} else if !e.Canceled {
 		t.log(r.url + ": " + e.ErrorText)
 	}
 }

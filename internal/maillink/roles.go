@@ -69,9 +69,10 @@ func (l *Link) invites() int {
 // unsubscribes says how sure it is that the link opts out, from 0 to 3.
 func (l *Link) unsubscribes() int {
 	switch {
-	case unsubscribing.In(l.label) && l.alone && !l.inFooter && len(l.label.Words()) > 4 && !unsubscribing.In(l.route()):
-		return 1 // it may be a headline
 	case unsubscribing.In(l.label):
+		if l.alone && !l.inFooter && len(l.label.Words()) > 4 && !unsubscribing.In(l.route()) {
+			return 1 // it may be a headline
+		}
 		return 3
 	case l.isButton() && !l.inFooter:
 		return 0

@@ -28,7 +28,7 @@ func userModule(t *testing.T) (dir, examples string) {
 	t.Helper()
 	dir = t.TempDir()
 	testkit.Must(t, os.CopyFS(dir, os.DirFS(testkit.Path("testdata", "outside"))))
-	for _, doc := range testkit.Docs(t, "go\n") {
+	for _, doc := range testkit.Docs(t, "go") {
 		examples += strings.Join(testkit.DocBlocks(t, doc, "go"), "\n")
 	}
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "manual_test.go"), []byte(imports+examples), 0o600))

@@ -66,8 +66,9 @@ func (d *decoder) checkFile() {
 		d.object(whole.App.node, "app", reflect.ValueOf(new(App)).Elem())
 	}
 	d.checkSteps(whole.Steps)
+	d.round = "1"
 	for _, pair := range vars.Pairs {
-		if d.round = "1"; d.isVar(pair.Key.Text) {
+		if d.isVar(pair.Key.Text) {
 			d.variable(reference{pair.Key.Text, pair.Key})
 		}
 	}

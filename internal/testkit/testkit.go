@@ -60,7 +60,7 @@ func Docs(t testing.TB, language string) []string {
 	return slices.DeleteFunc(append([]string{"README.md"}, pages...), func(page string) bool {
 		text, err := fs.ReadFile(root, page)
 		Must(t, err)
-		return !strings.Contains(string(text), "\n```"+language)
+		return !strings.Contains(string(text), "\n```"+language+"\n")
 	})
 }
 
