@@ -16,7 +16,7 @@ race:
 
 # Needs the programs that .ci/install installs, and ../shared/corpus.
 interop:
-	go test -tags interop -count=1 -timeout 30m ./internal/interop ./internal/inspect ./internal/release
+	go test -tags interop -count=1 -timeout 30m ./internal/dev/interop ./internal/report/inspect ./internal/dev/release
 
 lint:
 	go vet -tags interop ./...
@@ -29,8 +29,8 @@ cross:
 
 bench: build
 	.ci/install-peers
-	go test -run '^$$' -bench 'Diagnose|Decode' -benchtime 3x ./inbox ./internal/diagnose/gather
-	go run ./internal/bench
+	go test -run '^$$' -bench 'Diagnose|Decode' -benchtime 3x ./inbox ./internal/verdict/diagnose/gather
+	go run ./internal/dev/bench
 
 fuzz:
 	@set -e; git grep '^func Fuzz' -- '*_test.go' | sed -E 's,/[^/]*:func ([^(]*).*, \1,' | while read -r dir target; do \

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/capture"
+	"github.com/sentproof/sentproof/internal/verdict/capture"
 )
 
 const (

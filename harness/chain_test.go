@@ -15,9 +15,9 @@ import (
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/judge"
-	"github.com/sentproof/sentproof/internal/notifier"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/scenario/notifier"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 func TestChain(t *testing.T) {

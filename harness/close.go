@@ -9,8 +9,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/capture"
-	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // Close waits for the run's end, frees what it holds, and judges it. Later calls return the same.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/jsonmatch"
-	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/text/jsonmatch"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // A probe is read again after a pause that doubles from the first to the longest.

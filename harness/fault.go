@@ -9,7 +9,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/outlet"
+	"github.com/sentproof/sentproof/internal/transport/outlet"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 

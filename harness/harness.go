@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/judge"
-	"github.com/sentproof/sentproof/internal/saved"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // Harness is one test's run. A step that does not pass stops the test at the

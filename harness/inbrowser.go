@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/view"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/report/view"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/capture"
-	"github.com/sentproof/sentproof/internal/jsonmatch"
-	"github.com/sentproof/sentproof/internal/mask"
+	"github.com/sentproof/sentproof/internal/text/jsonmatch"
+	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/verdict/capture"
 )
 
 // lineField is one field that an expected evidence line must have.

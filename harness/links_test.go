@@ -11,8 +11,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/notifier"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/scenario/notifier"
 )
 
 func TestClick(t *testing.T) {

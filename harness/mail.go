@@ -13,11 +13,11 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/capture"
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/htmltext"
-	"github.com/sentproof/sentproof/internal/judge"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // claimedMail is a message with the recipient for whom a step looks at it.

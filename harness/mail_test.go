@@ -10,9 +10,9 @@ import (
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/notifier"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/scenario/notifier"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/capture"
-	"github.com/sentproof/sentproof/internal/judge"
+	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 func (NoMail) kind() record.StepKind { return record.StepNoMail }

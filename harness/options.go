@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/mask"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 func (Request) kind() record.StepKind { return record.StepHTTP }

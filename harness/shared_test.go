@@ -12,9 +12,9 @@ import (
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/notifier"
-	"github.com/sentproof/sentproof/internal/server"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/scenario/notifier"
+	"github.com/sentproof/sentproof/internal/serve/server"
 )
 
 func newSink(t *testing.T) *harness.Sink {

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sentproof/sentproof/internal/capture"
-	"github.com/sentproof/sentproof/internal/mask"
-	"github.com/sentproof/sentproof/internal/outlet"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/transport/outlet"
+	"github.com/sentproof/sentproof/internal/verdict/capture"
 )
 
 // maxProblems is how many late or unowned things [Sink.Close] lists.

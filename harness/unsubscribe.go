@@ -10,8 +10,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/judge"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/transport/web"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 const (

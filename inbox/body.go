@@ -3,9 +3,9 @@ package inbox
 import (
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/maillink"
-	"github.com/sentproof/sentproof/internal/mimetree"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/message/maillink"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
 )
 
 // body is a message's parts, sorted into what is shown and what is attached.

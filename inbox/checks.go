@@ -7,12 +7,12 @@ import (
 
 	"golang.org/x/net/html/atom"
 
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/htmltext"
-	"github.com/sentproof/sentproof/internal/mimetree"
-	"github.com/sentproof/sentproof/internal/otp"
-	"github.com/sentproof/sentproof/internal/placeholder"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
+	"github.com/sentproof/sentproof/internal/message/otp"
+	"github.com/sentproof/sentproof/internal/message/placeholder"
+	"github.com/sentproof/sentproof/internal/text/term"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/htmltext"
-	"github.com/sentproof/sentproof/internal/maillink"
-	"github.com/sentproof/sentproof/internal/mimetree"
-	"github.com/sentproof/sentproof/internal/otp"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/message/maillink"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
+	"github.com/sentproof/sentproof/internal/message/otp"
 )
 
 // maxTags bounds the HTML that is laid out. No mail client shows nearly as much.

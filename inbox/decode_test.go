@@ -14,7 +14,7 @@ import (
 
 	"github.com/emersion/go-msgauth/dkim"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
 const ana = "ana@example.test"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/emersion/go-msgauth/dkim"
 
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/mimetree"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
 )
 
 const maxSignatures = 10

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/mimetree"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
 )
 
 // Field is one header field.

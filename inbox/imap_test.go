@@ -21,8 +21,8 @@ import (
 	"github.com/emersion/go-imap/v2/imapserver/imapmemserver"
 	"github.com/emersion/go-sasl"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/process"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/transport/process"
 	"go.uber.org/goleak"
 )
 

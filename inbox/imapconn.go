@@ -16,7 +16,7 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 	"github.com/emersion/go-sasl"
 
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/text/term"
 )
 
 var (

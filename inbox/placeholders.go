@@ -6,9 +6,9 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/htmltext"
-	"github.com/sentproof/sentproof/internal/placeholder"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/message/placeholder"
 )
 
 // checkPlaceholders is not certain of one in code or in a quotation, where someone may have typed it.

@@ -1,6 +1,6 @@
 package inbox
 
-import "github.com/sentproof/sentproof/internal/finding"
+import "github.com/sentproof/sentproof/internal/message/finding"
 
 // Rule is one kind of finding.
 type Rule struct {

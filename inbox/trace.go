@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/mimetree"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
 )
 
 // TraceIDs returns the distinct trace IDs that the message carries: in

@@ -16,9 +16,9 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/runner"
-	"github.com/sentproof/sentproof/internal/saved"
+	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/scenario"
+	"github.com/sentproof/sentproof/internal/scenario/runner"
 )
 
 //go:embed *.yaml

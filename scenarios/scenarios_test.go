@@ -20,10 +20,10 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/notifier"
-	"github.com/sentproof/sentproof/internal/process"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/scenario/notifier"
+	"github.com/sentproof/sentproof/internal/transport/process"
 	"github.com/sentproof/sentproof/scenarios"
 )
 

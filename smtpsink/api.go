@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/provider"
+	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
 
 // ProviderHandler serves the sending APIs of SendGrid, Amazon SES v2, Resend,

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
 func post(s *Sink, path, body string, headers ...string) *httptest.ResponseRecorder {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/provider"
+	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
 
 // exchange is one request to a provider's API. It passes the stages of an SMTP dialogue that mean something there.

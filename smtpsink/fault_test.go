@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
 func inject(t *testing.T, s *Sink, f Fault) *Injection {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"go.uber.org/goleak"
 )
 

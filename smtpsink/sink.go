@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/provider"
+	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
 
 // Config sets up a sink. The zero value listens on a free loopback port and accepts anything.

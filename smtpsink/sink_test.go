@@ -20,7 +20,7 @@ import (
 
 	"github.com/emersion/go-sasl"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
 func TestMessageIsReadableOnceAcknowledged(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 
-	"github.com/sentproof/sentproof/internal/demo"
-	"github.com/sentproof/sentproof/internal/notifier"
+	"github.com/sentproof/sentproof/internal/scenario/demo"
+	"github.com/sentproof/sentproof/internal/scenario/notifier"
 	"github.com/sentproof/sentproof/scenarios"
 )
 

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sentproof/sentproof/internal/diagnose/gather"
-	"github.com/sentproof/sentproof/internal/mask"
-	"github.com/sentproof/sentproof/internal/saved"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/verdict/diagnose/gather"
 )
 
 type diagnoseCmd struct {

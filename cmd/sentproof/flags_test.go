@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
 func TestReleasedFlagsRemain(t *testing.T) {

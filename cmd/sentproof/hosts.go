@@ -1,6 +1,6 @@
 package main
 
-import "github.com/sentproof/sentproof/internal/web"
+import "github.com/sentproof/sentproof/internal/transport/web"
 
 // hostFlags say where links may lead.
 type hostFlags struct {

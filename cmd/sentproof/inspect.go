@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/finding"
-	"github.com/sentproof/sentproof/internal/inspect"
-	"github.com/sentproof/sentproof/internal/mailsource"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/report/inspect"
+	"github.com/sentproof/sentproof/internal/transport/mailsource"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 type inspectCmd struct {

@@ -14,9 +14,9 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/mailsource"
 	"github.com/sentproof/sentproof/internal/scenario"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/transport/mailsource"
 )
 
 // exitUsage is the status for a wrong call or an invalid file.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sentproof/sentproof/internal/testkit"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
 func TestMain(m *testing.M) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/sentproof/sentproof/internal/mcpserver"
+	"github.com/sentproof/sentproof/internal/serve/mcpserver"
 )
 
 type mcpCmd struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/text/term"
 )
 
 type reportCmd struct {

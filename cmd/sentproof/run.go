@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/runner"
 	"github.com/sentproof/sentproof/internal/scenario"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/scenario/runner"
+	"github.com/sentproof/sentproof/internal/text/term"
 )
 
 type runCmd struct {

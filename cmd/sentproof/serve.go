@@ -8,8 +8,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/sentproof/sentproof/internal/server"
-	"github.com/sentproof/sentproof/internal/store"
+	"github.com/sentproof/sentproof/internal/serve/server"
+	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 // PathVariable names the environment variable that can hold Chromium's path.

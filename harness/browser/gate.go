@@ -19,7 +19,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
-	"github.com/sentproof/sentproof/internal/jsonmatch"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/text/jsonmatch"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 var (

@@ -18,8 +18,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/term"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 const (

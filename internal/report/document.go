@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/mask"
-	"github.com/sentproof/sentproof/internal/saved"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/text/mask"
 )
 
 const reportKind = "sentproof report"

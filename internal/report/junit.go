@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/term"
-	"github.com/sentproof/sentproof/internal/view"
+	"github.com/sentproof/sentproof/internal/report/view"
+	"github.com/sentproof/sentproof/internal/text/term"
 )
 
 type junitCounts struct {

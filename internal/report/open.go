@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/judge"
-	"github.com/sentproof/sentproof/internal/saved"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // maxDepth is how far below a named folder saved runs are looked for.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/saved"
-	"github.com/sentproof/sentproof/internal/view"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/report/view"
 )
 
 //go:embed page.html

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/judge"
-	"github.com/sentproof/sentproof/internal/saved"
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // review is a review step of a run.

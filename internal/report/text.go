@@ -9,11 +9,11 @@ import (
 	"text/tabwriter"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/judge"
-	"github.com/sentproof/sentproof/internal/mask"
-	"github.com/sentproof/sentproof/internal/saved"
-	"github.com/sentproof/sentproof/internal/term"
-	"github.com/sentproof/sentproof/internal/view"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/report/view"
+	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // Explain writes a run for a terminal, without its secrets: its state, and all that did not pass.

@@ -12,8 +12,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/mask"
-	"github.com/sentproof/sentproof/internal/saved"
+	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/text/mask"
 )
 
 // What a report folder holds.

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/process"
-	"github.com/sentproof/sentproof/internal/web"
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
+	"github.com/sentproof/sentproof/internal/transport/process"
+	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 

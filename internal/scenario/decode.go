@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
 // decoder fills the format's structs from YAML. It goes on after a mistake, so as to find them all.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
 // field is one key of the format.

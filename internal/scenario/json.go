@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/jsonmatch"
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
+	"github.com/sentproof/sentproof/internal/text/jsonmatch"
 )
 
 // typing says which values become more than text where they stand alone in JSON.

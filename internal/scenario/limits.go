@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 // Limits restrict scenarios that are not trusted, whatever they say. With the

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
 // Loader reads scenarios and finds their mistakes. It triggers nothing.

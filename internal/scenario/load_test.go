@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentproof/sentproof/internal/testkit"
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
 func load(text string) ([]*Scenario, error) {

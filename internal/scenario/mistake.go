@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/term"
+	"github.com/sentproof/sentproof/internal/text/term"
 )
 
 // Mistake is something wrong with a scenario.

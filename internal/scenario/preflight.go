@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
 // preflight decodes all of a scenario with stand-ins for a run's values. It

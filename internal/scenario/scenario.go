@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/credentials"
-	"github.com/sentproof/sentproof/internal/mask"
-	"github.com/sentproof/sentproof/internal/web"
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
+	"github.com/sentproof/sentproof/internal/text/credentials"
+	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 // Scenario is a file without mistakes. It can be run many times at once.

@@ -17,7 +17,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/web"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 func (s *Settings) check(at *site) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/internal/yamltree"
+	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
 // site is a mapping that has just been decoded, for its struct's check method.

@@ -1,0 +1,233 @@
+package maillink
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/message/phrase"
+	"github.com/sentproof/sentproof/internal/text/term"
+)
+
+const (
+	maxLabel = 1000
+	// smallFont is the largest size, in pixels, of small print.
+	smallFont = 12.5
+)
+
+// region is the part of a layout that an element is in, going by its own and its ancestors' names.
+type region struct{ footer, brand, marked bool }
+
+// fromPage returns the anchors of rendered HTML.
+func fromPage(page *htmltext.Page, found *finding.List) []*Link {
+	var links, seen []*Link
+	var base *url.URL
+	regions := map[*htmltext.Box]region{}
+	usual := usualFontSize(page)
+	for _, box := range page.Boxes {
+		in := regions[box.Parent].enter(box, len(page.Text))
+		if in != (region{}) {
+			regions[box] = in
+		}
+		href, hasHref := htmltext.Attr(box.Node, "href")
+		if box.Node.DataAtom == atom.Base && base == nil && isWeb(href) {
+			base, _ = url.Parse(href)
+		}
+		if box.Node.DataAtom != atom.A && box.Node.DataAtom != atom.Area {
+			continue
+		}
+		if !hasRoom(links, found) {
+			break
+		}
+		link := anchor(page, box, href)
+		if !hasHref && !link.isButton() && (!urgentActions.In(link.label) || htmltext.Value(box.Node, "name")+htmltext.Value(box.Node, "id") != "") {
+			continue // a place to jump to
+		}
+		if ref, err := url.Parse(link.URL); err == nil && base != nil && scheme(link.URL) == "" && ref.Path != "" {
+			link.URL = base.ResolveReference(ref).String()
+		}
+		small := box.FontSize <= smallFont && box.FontSize < usual && !link.isButton() && !link.image && 2*box.Start > len(page.Text)
+		link.marked, link.inFooter, link.branding = in.marked, in.footer || small, link.branding || in.brand
+		if links = append(links, link); box.Seen {
+			seen = append(seen, link)
+		}
+	}
+	describe(seen, page.Text, nil)
+	return links
+}
+
+func (r region) enter(box *htmltext.Box, pageLength int) region {
+	if value, ok := htmltext.Attr(box.Node, "data-cta"); ok {
+		r.marked = value != "false"
+	}
+	// A wrapper of the whole message may be called "with-footer".
+	if 2*(box.End-box.Start) > pageLength && box.Start == 0 {
+		return r
+	}
+	name := names(box.Node)
+	r.footer = r.footer || box.Node.DataAtom == atom.Footer || containsAny(name, "footer", "social", "legal", "contentinfo")
+	r.brand = r.brand || containsAny(name, "logo", "masthead", "brand")
+	return r
+}
+
+func names(n *html.Node) string {
+	return strings.ToLower(htmltext.Value(n, "class") + " " + htmltext.Value(n, "id") + " " + htmltext.Value(n, "role"))
+}
+
+func containsAny(text string, pieces ...string) bool {
+	return slices.ContainsFunc(pieces, func(piece string) bool { return strings.Contains(text, piece) })
+}
+
+// usualFontSize is the size of the longest passage.
+func usualFontSize(page *htmltext.Page) float64 {
+	size, longest := 0.0, 0
+	for _, box := range page.Boxes {
+		own := box.End - box.Start
+		for _, child := range box.Children {
+			own -= child.End - child.Start
+		}
+		// Small print is often the longest of all, so the end of the page counts for less.
+		if 2*box.Start > len(page.Text) {
+			own /= 8
+		}
+		if own > longest {
+			size, longest = box.FontSize, own
+		}
+	}
+	return size
+}
+
+func anchor(page *htmltext.Page, box *htmltext.Box, href string) *Link {
+	label := strings.Join(strings.Fields(term.Shorten(page.Text[box.Start:box.End], maxLabel)), " ")
+	var picture *html.Node
+	var written strings.Builder
+	visited := 0
+	for n := range box.Node.Descendants() {
+		if visited++; visited > 100 {
+			break
+		}
+		if n.DataAtom == atom.Img && picture == nil {
+			picture = n
+		} else if n.Type == html.TextNode {
+			written.WriteString(term.Shorten(n.Data, maxLabel))
+		}
+	}
+	words := strings.Join(strings.Fields(written.String()), " ")
+	if !box.Seen {
+		label = words
+	}
+	link := newLink(sourceHTML, href, cmp.Or(label, htmltext.Value(box.Node, "aria-label"), htmltext.Value(box.Node, "title")))
+	link.Node, link.start, link.end = box.Node, box.Start, box.End
+	for link.start < link.end && (page.Text[link.start] == ' ' || page.Text[link.start] == '\n') {
+		link.start++
+	}
+	if picture != nil {
+		link.image = words == ""
+		link.branding = containsAny(names(picture)+strings.ToLower(term.Shorten(htmltext.Value(picture, "src"), 300)+htmltext.Value(picture, "alt")), "logo")
+	}
+	if !box.Seen {
+		link.Role = roleHidden
+	} else if !link.image && len(label) < 150 {
+		link.look, link.filled = buttonLook(box)
+	}
+	link.notInOutlook = strings.Contains(strings.ReplaceAll(htmltext.Value(box.Node, "style"), " ", ""), "mso-hide:all")
+	return link
+}
+
+// buttonLook sums up how a link looks if it is drawn as a button: by itself,
+// by what it holds, or by the cell that holds nothing else.
+func buttonLook(link *htmltext.Box) (look string, filled bool) {
+	layers := []*htmltext.Box{link}
+	for box := link; len(box.Children) > 0 && len(layers) < 5; layers = append(layers, box) {
+		box = box.Children[0]
+	}
+	inner := len(layers)
+	for box := link.Parent; box.Parent != nil && box.Start == link.Start && box.End == link.End && len(layers) < inner+6; box = box.Parent {
+		layers = append(layers, box)
+	}
+	var fill, border string
+	var named, padded bool
+	cells := 0
+	for i, box := range layers {
+		name := phrase.Of(names(box.Node))
+		named = named || buttonNames.In(name) || box.Node.DataAtom == atom.Button
+		if minorNames.In(name) {
+			look += "minor "
+		}
+		if box.Node.DataAtom == atom.Td || box.Node.DataAtom == atom.Div || box.Node.DataAtom == atom.P {
+			cells++
+		}
+		// Further out, or at full width, a colour is that of a band across the page.
+		if i >= inner && (cells > 1 || box.Node.DataAtom == atom.Body || isBand(box)) {
+			continue
+		}
+		s := box.Style
+		fill = cmp.Or(fill, colour(s["background-color"]), colour(s["background"]), colour(htmltext.Value(box.Node, "bgcolor")), colour(s["background-image"]))
+		if isSet(s["border"]) {
+			border = cmp.Or(border, s["border"])
+		}
+		padded = padded || isSet(s["padding"]) || isSet(s["padding-top"]) || isSet(s["padding-left"]) || isSet(s["border-radius"]) ||
+			isSet(s["height"]) || htmltext.Value(box.Node, "height") != "" || i < inner && strings.HasSuffix(s["display"], "block")
+	}
+	if named || fill != "" && (padded || border != "" || colour(link.Style["color"]) == "" && link.Style["color"] != "") || border != "" && padded {
+		return look + "button " + fill + " " + border, look == "" && (fill != "" || border == "")
+	}
+	return "", false
+}
+
+const (
+	buttonNames phrase.List = "btn|button|cta |mcnbutton|"
+	minorNames  phrase.List = "secondary|outline|ghost|tertiary|"
+)
+
+// isBand says whether a box spans the page without being drawn as a button.
+func isBand(box *htmltext.Box) bool {
+	if isSet(box.Style["border-radius"]) || strings.HasPrefix(box.Style["display"], "inline") || box.Node.DataAtom == atom.Span {
+		return false
+	}
+	for range 4 {
+		if box.Node.DataAtom == atom.Table {
+			return htmltext.Value(box.Node, "width") == "100%" || box.Style["width"] == "100%"
+		}
+		if box.Parent == nil || box.Node.DataAtom == atom.Div || box.Node.DataAtom == atom.P {
+			break
+		}
+		box = box.Parent
+	}
+	return true
+}
+
+// colour returns a colour that stands out from a white page, or "".
+func colour(value string) string {
+	switch value = strings.ReplaceAll(strings.ToLower(value), " ", ""); value {
+	case "none", "transparent", "inherit", "initial", "unset", "white", "#fff", "#ffffff", "rgb(255,255,255)", "rgba(0,0,0,0)":
+		return ""
+	}
+	return value
+}
+
+func isSet(value string) bool {
+	first, _, _ := strings.Cut(value, " ")
+	zero := strings.Trim(value, "0px ") == "" || (first == "0" || first == "0px") && strings.Contains(value, "solid")
+	return !zero && !strings.Contains(value, "none") && value != "auto"
+}
+
+func images(page *htmltext.Page) []string {
+	urls, seen := []string{}, map[string]bool{}
+	for _, box := range page.Boxes {
+		src := htmltext.Value(box.Node, "background")
+		if box.Node.DataAtom == atom.Img {
+			src = htmltext.Value(box.Node, "src")
+		}
+		if src = strings.TrimSpace(src); isWeb(src) && !seen[src] {
+			urls, seen[src] = append(urls, src), true
+		}
+	}
+	return urls
+}

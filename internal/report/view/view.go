@@ -1,0 +1,94 @@
+// Package view holds what the HTML report and the web inbox share: the
+// templates and styles of a run and of a mail, and the safe rendering of a mail.
+package view
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/sentproof/sentproof/internal/text/term"
+)
+
+//go:embed templates/*.html
+var templates embed.FS
+
+// Style is the style sheet of the shared templates.
+//
+//go:embed templates/style.css
+var Style string
+
+// maxShown is the most characters of one text that a page shows.
+const maxShown = 20000
+
+// Templates returns the shared templates together with a page's own. They
+// are part of the program, so a mistake in them is a panic.
+func Templates(own fs.FS, pattern string, funcs template.FuncMap) *template.Template {
+	t := template.New("").Funcs(template.FuncMap{
+		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"join":     func(items []string) string { return strings.Join(items, ", ") },
+		"short":    func(s string) string { return term.Shorten(s, maxShown) },
+		"plain":    term.Line,
+		"sentence": sentence,
+		"duration": duration,
+		"size":     size,
+		"plural":   Plural,
+		"json":     indented,
+		"isWebURL": IsWebURL,
+		"stamp":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"clock":    func(t time.Time) string { return t.UTC().Format("15:04:05.000") },
+	}).Funcs(funcs)
+	return template.Must(template.Must(t.ParseFS(templates, "templates/*.html")).ParseFS(own, pattern))
+}
+
+// Plural counts things whose plural ends in s.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// sentence capitalises a text that begins with a plain word, and not with an address or a name from code.
+func sentence(s string) string {
+	first, _, _ := strings.Cut(s, " ")
+	if first == "" || strings.Trim(strings.TrimRight(first, ",:;"), "abcdefghijklmnopqrstuvwxyz") != "" {
+		return s
+	}
+	return strings.ToUpper(s[:1]) + s[1:]
+}
+
+func duration(d time.Duration) string {
+	switch {
+	case d < time.Millisecond:
+		return "<1 ms"
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}
+
+func size(n int) string {
+	switch {
+	case n < 1000:
+		return fmt.Sprintf("%d B", n)
+	case n < 1000*1000:
+		return fmt.Sprintf("%.1f kB", float64(n)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(n)/1e6)
+}
+
+func indented(value json.RawMessage) string {
+	var text bytes.Buffer
+	if len(value) > maxShown || json.Indent(&text, value, "", "  ") != nil {
+		return term.Shorten(string(value), maxShown)
+	}
+	return term.Shorten(text.String(), maxShown)
+}

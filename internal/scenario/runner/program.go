@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sentproof/sentproof/harness"
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/scenario"
+	"github.com/sentproof/sentproof/internal/transport/process"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
+)
+
+const (
+	// programTime is how long a program may take to end or to get ready, unless its step says.
+	programTime = time.Minute
+	// maxOutput is how much of a program's output can be a value.
+	maxOutput = 16 << 20
+)
+
+// outcome is how a program ended.
+type outcome struct {
+	group  *process.Group
+	stdout capped
+	tail   process.Tail
+	// err says that it did not end as it should, and wrongExit that this is certain.
+	err       error
+	wrongExit bool
+}
+
+// capped keeps output up to the limit, and takes the rest without keeping it.
+type capped struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.data) <= maxOutput {
+		c.data = append(c.data, p...)
+	}
+	return len(p), nil
+}
+
+func (c *capped) bytes() ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.data) > maxOutput {
+		return nil, fmt.Errorf("its output is past the limit of %d MiB", maxOutput>>20)
+	}
+	return slices.Clip(c.data), nil
+}
+
+func execute(ctx context.Context, r *scenario.Run, stdout, stderr io.Writer) *outcome {
+	o, within := &outcome{}, cmp.Or(r.Within, programTime)
+	if ctx.Err() != nil {
+		o.err = errInterrupted
+		return o
+	}
+	o.group, o.err = process.Start(r.Command(r.Args), io.MultiWriter(&o.stdout, &o.tail, stdout), io.MultiWriter(&o.tail, stderr))
+	if o.err != nil {
+		return o
+	}
+	select {
+	case <-o.group.Exited():
+		o.group.Drain()
+		status := o.group.Status()
+		if o.wrongExit = r.Exit != "any" && strconv.Itoa(status.ExitCode()) != cmp.Or(r.Exit, "0"); o.wrongExit {
+			o.err = fmt.Errorf("%s ended with %s", r.Args[0], status)
+		}
+		return o
+	case <-time.After(within):
+		o.err = fmt.Errorf("%s had not ended after %s, and was stopped", r.Args[0], judge.Duration(within))
+	case <-ctx.Done():
+		o.err = fmt.Errorf("%s was stopped before it had ended", r.Args[0])
+	}
+	o.group.Stop()
+	return o
+}
+
+// trigger runs a program whose output is evidence.
+func (p *play) trigger(ctx context.Context, r *scenario.Run) *outcome {
+	o := execute(ctx, r, p.run.Evidence(), p.run.Evidence())
+	if o.group != nil && o.group.Alive() {
+		p.groups = append(p.groups, o.group)
+	}
+	return o
+}
+
+func (p *play) runProgram(ctx context.Context, outline scenario.Outline, r *scenario.Run) harness.Result {
+	step := p.outlined(outline)
+	step.Name, step.Started = cmp.Or(outline.Name, "run "+filepath.Base(r.Args[0])), time.Now()
+	o := p.trigger(ctx, r)
+	stdout, err := o.stdout.bytes()
+	if o.err != nil || len(r.Save) == 0 {
+		err = o.err
+	}
+	check := record.Check{Status: record.Pass, Want: "exit status " + cmp.Or(r.Exit, "0"), Waited: time.Since(step.Started)}
+	switch {
+	case o.wrongExit:
+		check.Status, check.Got, check.Next = record.Fail, err.Error(), "see from the later checks how much of its job it did"
+	case err != nil:
+		check.Status, check.Got, check.Next = record.Unknown, err.Error(), "it may have done a part of its job: look before you run it again"
+	default:
+		check.Got = o.group.Status().String()
+	}
+	step.Checks, step.Output = []record.Check{check}, o.tail.String()
+	p.run.Note(step)
+	return harness.Result{Step: step, Failed: err != nil, Body: stdout}
+}
+
+func probeProgram(r *scenario.Run) harness.Probe {
+	return func(ctx context.Context) (json.RawMessage, error) {
+		o := execute(ctx, r, io.Discard, io.Discard)
+		if o.group != nil {
+			o.group.Stop()
+		}
+		if o.err != nil {
+			lines := strings.Split(o.tail.String(), "\n")
+			return nil, fmt.Errorf("%w: %s", o.err, cmp.Or(lines[len(lines)-1], "no output"))
+		}
+		stdout, err := o.stdout.bytes()
+		return asJSON(stdout), err
+	}
+}

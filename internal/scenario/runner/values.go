@@ -1,0 +1,71 @@
+package runner
+
+import (
+	"net"
+	"os"
+	"strings"
+
+	"github.com/sentproof/sentproof/harness"
+	"github.com/sentproof/sentproof/internal/transport/process"
+)
+
+// values are those that a run gives to ${name}. Each is made when it is first asked for.
+type values struct {
+	run       *harness.Run
+	sentproof string
+	made      map[string]string
+	cleanups  []func()
+}
+
+func (v *values) get(name string) (string, error) {
+	if value, ok := v.made[name]; ok {
+		return value, nil
+	}
+	value, err := v.make(name)
+	if err == nil {
+		if v.made == nil {
+			v.made = map[string]string{}
+		}
+		v.made[name] = value
+	}
+	return value, err
+}
+
+func (v *values) make(name string) (string, error) {
+	switch family, member, _ := strings.Cut(name, "."); {
+	case family == "port":
+		port, release, err := process.ReservePort()
+		if err == nil {
+			v.cleanups = append(v.cleanups, release)
+		}
+		return port, err
+	case name == "tmp":
+		dir, err := os.MkdirTemp("", "sentproof-run-")
+		v.cleanups = append(v.cleanups, func() { os.RemoveAll(dir) })
+		return dir, err
+	case name == "sentproof":
+		return v.sentproof, nil
+	case name == "trace":
+		return v.run.TraceID(), nil
+	case family == "address":
+		return v.run.Address(member), nil
+	case name == "provider.url":
+		return v.run.ProviderURL()
+	case name == "smtp.ca_file":
+		return v.run.CAFile()
+	case name == "smtp.host":
+		host, _, err := net.SplitHostPort(v.run.SMTPAddr())
+		return host, err
+	case name == "smtp.port":
+		_, port, err := net.SplitHostPort(v.run.SMTPAddr())
+		return port, err
+	default:
+		return v.run.SMTPAddr(), nil
+	}
+}
+
+func (v *values) release() {
+	for _, cleanup := range v.cleanups {
+		cleanup()
+	}
+}

@@ -1,0 +1,134 @@
+// Package imapserve serves a store's mail over IMAP.
+//
+// There is one folder, INBOX, and a message's UID is its cursor in the store.
+// A session holds no lock while it talks to its client.
+package imapserve
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapserver"
+
+	"github.com/sentproof/sentproof/internal/serve/store"
+)
+
+// DefaultMaxConnections is how many clients are served at once unless told otherwise.
+const DefaultMaxConnections = 2000
+
+// Config sets up a server.
+type Config struct {
+	// Addr is the address to listen on. The default is a free loopback port.
+	Addr  string
+	Store *store.Store
+	// Password, if set, is required at login, together with User or with any address.
+	User, Password string
+	// TLS, if set, is offered by STARTTLS.
+	TLS            *tls.Config
+	MaxConnections int
+	// Log hears of broken connections, at the debug level.
+	Log *slog.Logger
+}
+
+// Server is a running IMAP server.
+type Server struct {
+	listener *listener
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// Start listens and serves until [Server.Close].
+func Start(config Config) (*Server, error) {
+	if config.Store == nil {
+		return nil, errors.New("an IMAP server needs a store")
+	}
+	if config.User != "" && config.Password == "" {
+		return nil, errors.New("the IMAP user needs a password")
+	}
+	socket, err := net.Listen("tcp", cmp.Or(config.Addr, "127.0.0.1:0"))
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve IMAP: %w", err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Server{stop: stop}
+	s.listener = &listener{
+		Listener: socket, ctx: ctx, running: &s.running,
+		slots: make(chan struct{}, cmp.Or(config.MaxConnections, DefaultMaxConnections)),
+	}
+	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	protocol := imapserver.New(&imapserver.Options{
+		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
+			return &session{ctx: ctx, config: config, store: config.Store}, nil, nil
+		},
+		Caps: imap.CapSet{
+			imap.CapIMAP4rev1: {}, imap.CapUIDPlus: {}, imap.CapESearch: {}, imap.CapNamespace: {}, imap.CapStatusSize: {},
+		},
+		TLSConfig:    config.TLS,
+		InsecureAuth: true,
+		Logger:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	})
+	s.running.Go(func() {
+		if err := protocol.Serve(s.listener); err != nil {
+			log.Error("the IMAP server has stopped", "error", err)
+		}
+	})
+	return s, nil
+}
+
+// Addr returns the host and port that the server listens on.
+func (s *Server) Addr() string { return s.listener.Addr().String() }
+
+// Close stops the server and waits until every connection has ended. Closing twice is harmless.
+func (s *Server) Close() error {
+	s.stop()
+	err := s.listener.Close()
+	s.running.Wait()
+	if errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	return err
+}
+
+// listener counts connections and ends them with its context. The library's own Close misses those that were just accepted.
+type listener struct {
+	net.Listener
+	ctx     context.Context
+	running *sync.WaitGroup
+	slots   chan struct{}
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	for {
+		socket, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case l.slots <- struct{}{}:
+			l.running.Add(1)
+			forget := context.AfterFunc(l.ctx, func() { socket.Close() })
+			return &countedConn{socket, sync.OnceFunc(func() { forget(); <-l.slots; l.running.Done() })}, nil
+		default:
+			fmt.Fprintf(socket, "* BYE [LIMIT] The limit of %d connections is reached\r\n", cap(l.slots))
+			socket.Close()
+		}
+	}
+}
+
+// countedConn gives its slot back when the library closes it, which is the last thing done for a connection.
+type countedConn struct {
+	net.Conn
+	release func()
+}
+
+func (c *countedConn) Close() error {
+	defer c.release()
+	return c.Conn.Close()
+}

@@ -1,0 +1,217 @@
+package search
+
+import (
+	"mime"
+	"net/mail"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
+	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/text/term"
+)
+
+// snippetLength is the most characters of a snippet.
+const snippetLength = 200
+
+// Mail is a stored message as Mailpit's searches and listings see it. It reads
+// no more of the message than it is asked for, and is not safe for concurrent use.
+type Mail struct {
+	store.Mail
+	traceHeaders []string
+
+	fields mimetree.Header
+	leaves []*mimetree.Part
+	text   string
+}
+
+// Read says whether the message has been read.
+func (m *Mail) Read() bool { return m.Flags.Has(store.Seen) }
+
+// Traces returns the trace IDs that the message carries.
+func (m *Mail) Traces() []string { return m.TraceIDs(m.traceHeaders...) }
+
+// Fields returns the header as it was written.
+func (m *Mail) Fields() mimetree.Header {
+	if m.fields == nil {
+		m.fields = slices.AppendSeq(make(mimetree.Header, 0, 16), mimetree.Fields(m.Raw))
+	}
+	return m.fields
+}
+
+// Addresses returns the addresses of a header field, with their names. Those of
+// Bcc include the envelope's recipients whom no header names.
+func (m *Mail) Addresses(field string) []mail.Address {
+	list := []mail.Address{}
+	for _, f := range m.Fields().Named(field) {
+		list = append(list, withNames(f)...)
+	}
+	if !strings.EqualFold(field, "Bcc") {
+		return list
+	}
+	named := map[string]bool{}
+	for _, f := range m.Fields() {
+		if f.Is("To") || f.Is("Cc") || f.Is("Bcc") {
+			for _, address := range f.Addresses() {
+				named[strings.ToLower(address)] = true
+			}
+		}
+	}
+	for _, address := range m.Envelope.To {
+		if lower := strings.ToLower(address); !named[lower] {
+			named[lower] = true
+			list = append(list, mail.Address{Address: address})
+		}
+	}
+	return list
+}
+
+// withNames has names only for a well-formed field, but never loses an address of a faulty one.
+func withNames(f mimetree.Field) []mail.Address {
+	parser := mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: charset.NewReaderLabel}}
+	named, _ := parser.ParseList(f.Raw())
+	addresses := f.Addresses()
+	list := make([]mail.Address, len(addresses))
+	for i, address := range addresses {
+		list[i].Address = address
+		if len(named) == len(addresses) {
+			list[i].Name = named[i].Name
+		}
+	}
+	return list
+}
+
+func (m *Mail) addressesIn(field string) []mail.Address {
+	if field != "rcpt" {
+		return m.Addresses(field)
+	}
+	var list []mail.Address
+	for _, address := range m.Recipients() {
+		list = append(list, mail.Address{Address: address})
+	}
+	return list
+}
+
+// Tags returns the tags that Mailpit gives a message unasked: those of X-Tags
+// and what follows each + of an address.
+func (m *Mail) Tags() []string {
+	tags := []string{}
+	for _, f := range m.Fields() {
+		switch {
+		case f.Is("X-Tags"):
+			tags = append(tags, strings.Split(f.Text(), ",")...)
+		case (f.Is("From") || f.Is("To") || f.Is("Cc") || f.Is("Bcc")) && strings.Contains(f.Raw(), "+"):
+			tags = appendPlusTags(tags, f.Addresses())
+		}
+	}
+	tags = appendPlusTags(tags, m.Envelope.To)
+	for i := range tags {
+		tags[i] = strings.TrimSpace(tags[i])
+	}
+	slices.Sort(tags)
+	return slices.DeleteFunc(slices.Compact(tags), func(tag string) bool { return tag == "" })
+}
+
+func appendPlusTags(tags, addresses []string) []string {
+	for _, address := range addresses {
+		local, _, _ := strings.Cut(address, "@")
+		tags = append(tags, strings.Split(local, "+")[1:]...)
+	}
+	return tags
+}
+
+// parts returns the parts that have content, without those inside attached messages.
+func (m *Mail) parts() []*mimetree.Part {
+	var walk func(*mimetree.Part)
+	walk = func(p *mimetree.Part) {
+		if !p.IsMultipart() {
+			m.leaves = append(m.leaves, p)
+			return
+		}
+		for _, child := range p.Children {
+			walk(child)
+		}
+	}
+	if m.leaves == nil {
+		walk(mimetree.Parse(m.Raw, nil))
+	}
+	return m.leaves
+}
+
+func isText(p *mimetree.Part) bool {
+	return (p.Type == "text/plain" || p.Type == "text/html") && p.Disposition != "attachment"
+}
+
+// CountAttachments counts the inline parts, or else the files.
+func (m *Mail) CountAttachments(inline bool) int {
+	if !slices.ContainsFunc(m.parts(), func(p *mimetree.Part) bool { return !isText(p) || p.Filename != "" }) {
+		return 0 // most mail, and no reason to decode it
+	}
+	return len(slices.DeleteFunc(m.Decode().Attachments, func(a inbox.Attachment) bool { return a.Inline != inline }))
+}
+
+// Snippet returns the beginning of the first text that the message has, on one line.
+func (m *Mail) Snippet() string {
+	for _, p := range m.parts() {
+		if !isText(p) {
+			continue
+		}
+		text := p.Text(nil)
+		if p.Type == "text/html" {
+			text = htmltext.Visible(htmltext.Parse(text))
+		}
+		text = term.Shorten(strings.TrimSpace(text), 10*snippetLength)
+		if text != "" {
+			return term.Shorten(strings.Join(strings.Fields(text), " "), snippetLength)
+		}
+	}
+	return ""
+}
+
+// headText is the subject and the addresses, folded.
+func (m *Mail) headText() string {
+	texts := append([]string{m.Envelope.From}, m.Envelope.To...)
+	for _, f := range m.Fields() {
+		if slices.ContainsFunc([]string{"Subject", "From", "To", "Cc", "Bcc", "Reply-To"}, f.Is) {
+			texts = append(texts, f.Text())
+		}
+	}
+	return foldEach(texts)
+}
+
+// bodyText is the bodies, the links and the attachments' names, folded.
+func (m *Mail) bodyText() string {
+	if m.text != "" {
+		return m.text
+	}
+	var texts []string
+	for _, p := range m.parts() {
+		texts = append(texts, p.Filename)
+		switch {
+		case isText(p) && p.Type == "text/plain":
+			texts = append(texts, p.Text(nil))
+		case isText(p):
+			root := htmltext.Parse(p.Text(nil))
+			texts = append(texts, htmltext.Visible(root))
+			for n := range root.Descendants() {
+				if n.Data == "a" {
+					texts = append(texts, htmltext.Value(n, "href"))
+				}
+			}
+		}
+	}
+	m.text = foldEach(texts)
+	return m.text
+}
+
+// foldEach joins with newlines, which no folded phrase has, so that none matches across two texts.
+func foldEach(texts []string) string {
+	for i := range texts {
+		texts[i] = htmltext.Fold(texts[i])
+	}
+	return strings.Join(texts, "\n")
+}

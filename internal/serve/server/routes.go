@@ -1,0 +1,108 @@
+package server
+
+import (
+	"context"
+	_ "embed" // the OpenAPI file
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/serve/webui"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// routes maps the API's patterns to their handlers. A test keeps openapi.yaml in step with it.
+func (s *Server) routes() map[string]http.Handler {
+	return map[string]http.Handler{
+		"GET /api/v1/messages":                 handler(s.listMessages),
+		"PUT /api/v1/messages":                 handler(s.setRead),
+		"DELETE /api/v1/messages":              handler(s.deleteMessages),
+		"GET /api/v1/search":                   handler(s.search),
+		"DELETE /api/v1/search":                handler(s.deleteFound),
+		"GET /api/v1/message/{id}":             s.withMail(s.showMessage),
+		"GET /api/v1/message/{id}/headers":     s.withMail(showHeaders),
+		"GET /api/v1/message/{id}/raw":         s.withMail(showRaw),
+		"GET /api/v1/message/{id}/part/{part}": s.withMail(downloadPart),
+		"GET /view/{file}":                     handler(s.view),
+		"GET /api/v1/info":                     handler(s.info),
+		"POST /api/v1/send":                    s.sink.ProviderHandler(),
+
+		"GET /api/v1/wait":           handler(s.wait),
+		"GET /api/v1/traces/{id}":    handler(s.showTrace),
+		"POST /api/v1/evidence":      handler(s.addEvidence),
+		"GET /api/v1/faults":         handler(s.listFaults),
+		"POST /api/v1/faults":        handler(s.addFault),
+		"DELETE /api/v1/faults":      handler(s.removeFaults),
+		"GET /api/v1/faults/{id}":    handler(s.showFault),
+		"DELETE /api/v1/faults/{id}": handler(s.removeFaults),
+		"GET /api/v1/ca.pem":         handler(s.showCA),
+		"GET /api/v1/openapi.yaml":   handler(func(x *exchange) error { return x.send("application/yaml", openAPI) }),
+
+		"GET /api/v1/sink":      handler(s.describe),
+		"GET /api/v1/feed":      handler(s.feed),
+		"GET /api/v1/feed/wait": handler(s.waitForChange),
+		"GET /api/v1/in-flight": handler(s.inFlight),
+	}
+}
+
+// notCovered maps the rest of Mailpit's paths to why, or to what serves instead.
+func notCovered() map[string]string {
+	const tags = "tags come from X-Tags and plus addresses, and cannot be listed or edited"
+	return map[string]string{
+		"/api/v1/message/{id}/release":           "sentproof never relays mail",
+		"/api/v1/message/{id}/link-check":        "sentproof fetches no link by itself; the message's links and findings are in GET /api/v1/message/{id}",
+		"/api/v1/message/{id}/html-check":        "the message's findings are in GET /api/v1/message/{id}",
+		"/api/v1/message/{id}/sa-check":          "sentproof has no spam filter",
+		"/api/v1/message/{id}/part/{part}/thumb": "download the part itself",
+		"/api/v1/tags":                           tags,
+		"/api/v1/tags/{tag}":                     tags,
+		"/api/v1/chaos":                          "use /api/v1/faults",
+		"/api/v1/webui":                          "use /api/v1/info",
+		"/api/events":                            "use /api/v1/wait",
+	}
+}
+
+func (s *Server) handler(g guard) http.Handler {
+	mux := http.NewServeMux()
+	methods := map[string][]string{}
+	for pattern, h := range s.routes() {
+		mux.Handle(pattern, h)
+		method, path, _ := strings.Cut(pattern, " ")
+		methods[path] = append(methods[path], method)
+	}
+	for path, allowed := range methods {
+		allow := strings.Join(slices.Sorted(slices.Values(allowed)), ", ")
+		mux.Handle(path, handler(func(x *exchange) error {
+			x.w.Header().Set("Allow", allow)
+			return problemf(http.StatusMethodNotAllowed, "%s takes %s, not %s", path, allow, x.r.Method)
+		}))
+	}
+	for path, instead := range notCovered() {
+		mux.Handle(path, handler(func(*exchange) error {
+			return problemf(http.StatusNotImplemented, "Mailpit's %s is not covered: %s", path, instead)
+		}))
+	}
+	mux.Handle("/api/", handler(func(x *exchange) error {
+		return problemf(http.StatusNotFound, "there is no route %q; /api/v1/openapi.yaml lists the routes", x.r.URL.Path)
+	}))
+
+	page := webui.New(webui.Config{
+		Store: s.store, TraceHeaders: s.config.Store.TraceHeaders, SMTPAddr: localAddr(s.addrs.SMTP),
+		Trace: func(ctx context.Context, id string) (*record.Record, error) { return s.traces.Record(ctx, id, false) },
+	})
+	for _, path := range []string{"/{$}", "/message/", "/trace/", "/ui/"} {
+		mux.Handle(path, page)
+	}
+	mux.Handle("/", s.sink.ProviderHandler())
+
+	guarded := g.checkSite(g.checkLogin(mux))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Probes have no credentials, and learn nothing. Nothing listens before the store is open.
+		if r.URL.Path != "/livez" && r.URL.Path != "/readyz" {
+			guarded.ServeHTTP(w, r)
+		}
+	})
+}

@@ -1,0 +1,109 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/transport/remote"
+)
+
+// maxWaitBytes ends a wait's answer early, so that one of large messages stays small.
+const maxWaitBytes = 32 << 20
+
+// arrivals is the answer to a wait.
+type arrivals struct {
+	Messages []message `json:"messages"`
+	// Cursor is the one to wait after next.
+	Cursor inbox.Cursor `json:"cursor"`
+}
+
+// after reads a cursor. One of another store would hide mail, so it is refused.
+func (s *Server) after(x *exchange) inbox.Cursor {
+	after := inbox.Cursor(x.number("after", 0))
+	if id := x.params.Get("store"); (id != "" && id != s.store.ID()) || after > s.store.Stats().End {
+		x.fail(problemf(http.StatusConflict, "the cursor is not of this store: the server was restarted and has lost its mail, which --data prevents"))
+	}
+	return after
+}
+
+// wait gives every match so far, not just the first, so that a second copy shows.
+func (s *Server) wait(x *exchange) error {
+	q, after, timeout := x.query(x.params.Get("query")), s.after(x), x.timeout()
+	if x.err != nil {
+		return x.err
+	}
+	waiting, cancel := context.WithTimeout(x.r.Context(), timeout)
+	defer cancel()
+	for {
+		// What came in time is looked at, however long the look takes.
+		late, end := waiting.Err(), s.store.Stats().End
+		var found arrivals
+		size := 0
+		for m, err := range s.finder.After(x.r.Context(), q, after) {
+			if err != nil {
+				return err
+			}
+			found.Messages, found.Cursor = append(found.Messages, s.message(m)), m.Cursor
+			if size += len(m.Raw); len(found.Messages) == defaultPage || size > maxWaitBytes {
+				break
+			}
+		}
+		switch {
+		case len(found.Messages) > 0:
+			return answer(x, found)
+		case errors.Is(late, context.DeadlineExceeded):
+			return problemf(http.StatusRequestTimeout, "no message matched %q within %s; the server has %d messages in all",
+				x.params.Get("query"), timeout, s.store.Stats().Messages)
+		}
+		after = end
+		if err := s.store.Wait(waiting, after); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+}
+
+func (s *Server) describe(x *exchange) error {
+	return answer(x, remote.Sink{
+		Format: remote.Format, Store: s.store.ID(), End: s.store.Stats().End, SMTP: s.addrs.SMTP, IMAP: s.addrs.IMAP, CA: string(s.sink.CA()),
+	})
+}
+
+func (s *Server) feed(x *exchange) error {
+	q := inbox.Query{After: s.after(x), TraceID: x.params.Get("trace_id"), Recipient: x.params.Get("recipient"), Limit: x.number("limit", 0)}
+	if x.err != nil {
+		return x.err
+	}
+	if q.Limit == 0 || q.Limit > maxPage {
+		q.Limit = maxPage
+	}
+	end := s.store.Stats().End
+	b, err := s.store.Read(x.r.Context(), q)
+	if err != nil {
+		return err
+	}
+	b.Messages, b.Attempts, b.Evidence, b.Lost = orEmpty(b.Messages), orEmpty(b.Attempts), orEmpty(b.Evidence), orEmpty(b.Lost)
+	return answer(x, remote.Feed{Batch: b, More: b.Next < end})
+}
+
+func (s *Server) waitForChange(x *exchange) error {
+	after, timeout := s.after(x), x.timeout()
+	if x.err != nil {
+		return x.err
+	}
+	waiting, cancel := context.WithTimeout(x.r.Context(), timeout)
+	defer cancel()
+	err := s.store.Wait(waiting, after)
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return answer(x, remote.Change{Changed: err == nil})
+}
+
+func (s *Server) inFlight(x *exchange) error {
+	if s.after(x); x.err != nil {
+		return x.err
+	}
+	return answer(x, remote.Attempts{Attempts: orEmpty(s.sink.InFlight())})
+}

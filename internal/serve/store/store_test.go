@@ -1,0 +1,314 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.uber.org/goleak"
+
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func open(t testing.TB, options Options) *Store {
+	t.Helper()
+	s, err := Open(options)
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, s.Close()) })
+	return s
+}
+
+// conform runs a test of the conformance suite on both stores.
+func conform(t *testing.T, options Options, test func(*testing.T, *Store)) {
+	t.Run("memory", func(t *testing.T) { test(t, open(t, options)) })
+	t.Run("folder", func(t *testing.T) {
+		options.Dir = t.TempDir()
+		test(t, open(t, options))
+	})
+}
+
+func mailFor(id, trace string, to ...string) (inbox.Attempt, inbox.Message) {
+	envelope := inbox.Envelope{From: "bounces@shop.test", To: to}
+	raw := fmt.Sprintf("From: Shop <shop@shop.test>\r\nTo: %s\r\nMessage-ID: <%s@shop.test>\r\nX-Trace-ID: %s\r\n\r\nHello\r\n",
+		strings.Join(to, ", "), id, trace)
+	return inbox.Attempt{ID: "attempt-" + id, Via: inbox.ViaSMTP, Envelope: envelope, Delivered: []string{id}},
+		inbox.Message{ID: id, Raw: []byte(raw), Envelope: envelope, Via: inbox.ViaSMTP, Attempt: "attempt-" + id}
+}
+
+func deliver(t testing.TB, s *Store, id, trace string, to ...string) inbox.Cursor {
+	t.Helper()
+	testkit.Must(t, s.Add(mailFor(id, trace, to...)))
+	mail, err := s.Message(id)
+	testkit.Must(t, err)
+	return mail.Cursor
+}
+
+func read(t testing.TB, s inbox.Source, q inbox.Query) inbox.Batch {
+	t.Helper()
+	batch, err := s.Read(t.Context(), q)
+	testkit.Must(t, err)
+	return batch
+}
+
+func ids(t testing.TB, s *Store, items []Item) string {
+	t.Helper()
+	var found []string
+	for mail, err := range s.Each(t.Context(), items) {
+		testkit.Must(t, err)
+		found = append(found, mail.ID)
+	}
+	return strings.Join(found, " ")
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func wantError(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("error = %v, want one with %q", err, text)
+	}
+}
+
+func TestEverythingComesBackAsGiven(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		at := time.Date(2026, 3, 1, 12, 0, 0, 123456789, time.UTC)
+		attempt, message := mailFor("m", "trace", "Ana@example.test")
+		message.Raw = append(message.Raw, "bare\nNUL\x00\xff"...)
+		message.Received, message.Provider = at, &inbox.Provider{Name: "resend", TemplateData: []byte(`{"a":1}`)}
+		attempt.Started, attempt.Body = at, []byte("\x00\xfe")
+		attempt.Failures = []inbox.Failure{{At: inbox.StageRcpt, Code: 550, Text: "no", Permanent: true}}
+		attempt.Transcript = []inbox.Line{{Time: at, Speaker: inbox.Client, Text: "EHLO app"}}
+		testkit.Must(t, s.Add(attempt, message))
+		line := []byte(`{ "evidence": "send", "html": "<b>" }`)
+		testkit.Must(t, s.AddEvidence(Evidence{TraceID: "trace", Line: line}))
+
+		message.Cursor = 1
+		batch := read(t, s, inbox.Query{TraceID: "trace"})
+		equal(t, "messages", batch.Messages, []inbox.Message{message})
+		equal(t, "attempts", batch.Attempts, []inbox.Attempt{attempt})
+		equal(t, "evidence", fmt.Sprintf("%s", batch.Evidence), "["+string(line)+"]")
+		byID, err := s.Attempt(attempt.ID)
+		testkit.Must(t, err)
+		equal(t, "attempt by ID", byID, attempt)
+
+		_, noMessage := s.Message(attempt.ID)
+		_, noAttempt := s.Attempt("")
+		if !errors.Is(noMessage, ErrNotFound) || !errors.Is(noAttempt, ErrNotFound) {
+			t.Errorf("unknown IDs gave %v and %v", noMessage, noAttempt)
+		}
+	})
+}
+
+func TestSelections(t *testing.T) {
+	conform(t, Options{TraceHeaders: []string{"X-Job"}}, func(t *testing.T, s *Store) {
+		first := deliver(t, s, "a", "t-1", "ana@example.test")
+		deliver(t, s, "b", "t-10", "diana@example.test", "Bob@example.test")
+		attempt, hidden := mailFor("c", "t-1", "bob@example.test")
+		hidden.Raw = []byte("To: Team: \"Ana, A\" <ANA@example.test>;\r\nCc: broken <, cc@example.test\r\nX-Job: job-7\r\n\r\n")
+		testkit.Must(t, s.Add(attempt, hidden))
+
+		for sel, want := range map[Selection]string{
+			{}:                              "a b c",
+			{After: first}:                  "b c",
+			{TraceID: "t-1"}:                "a",
+			{TraceID: "job-7"}:              "c",
+			{TraceID: "t-1", After: first}:  "",
+			{Recipient: "ana@example.test"}: "a",
+			{Recipient: "BOB@example.test"}: "b c",
+			{Address: "ana@example.test"}:   "a c",
+			{Address: "cc@example.test"}:    "c",
+			{Address: "shop@shop.test"}:     "a b",
+			{Address: "bounces@shop.test"}:  "a b c",
+			{Address: "example.test"}:       "",
+			{MessageID: "b@shop.test"}:      "b",
+			{Recipient: "bob@example.test", Address: "ana@example.test"}: "c",
+			{Recipient: "bob@example.test", TraceID: "t-1"}:              "",
+		} {
+			equal(t, fmt.Sprintf("%+v", sel), ids(t, s, s.Items(sel)), want)
+		}
+	})
+}
+
+func TestListPagesNewestFirst(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		for i, id := range strings.Fields("a b c d e") {
+			cursor := deliver(t, s, id, fmt.Sprint("t", i%2), "ana@example.test")
+			testkit.Must(t, s.SetRead(i < 2, cursor))
+		}
+		for _, c := range []struct {
+			trace         string
+			offset, limit int
+			want          string
+		}{
+			{"", 0, 2, "e d of 5, 3 unread"}, {"", 4, 2, "a of 5, 3 unread"}, {"", 9, 2, " of 5, 3 unread"}, {"", 0, 0, " of 5, 3 unread"},
+			{"t0", 1, 1, "c of 3, 2 unread"}, {"none", 0, 9, " of 0, 0 unread"},
+		} {
+			page := s.List(Selection{TraceID: c.trace}, c.offset, c.limit)
+			equal(t, fmt.Sprint(c), fmt.Sprintf("%s of %d, %d unread", ids(t, s, page.Items), page.Total, page.Unread), c.want)
+		}
+	})
+}
+
+func TestScanAllowsWritesAndHonoursItsContext(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		deliver(t, s, "a", "t", "ana@example.test")
+		deliver(t, s, "b", "t", "ana@example.test")
+		doomed := deliver(t, s, "c", "t", "ana@example.test")
+		deliver(t, s, "d", "t", "ana@example.test")
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		var seen []string
+		for mail, err := range s.Scan(ctx, Selection{}) {
+			if err != nil {
+				seen = append(seen, err.Error())
+				continue
+			}
+			seen = append(seen, mail.ID)
+			_, err = s.Delete(doomed)
+			testkit.Must(t, err)
+			if mail.ID == "b" {
+				cancel()
+			}
+		}
+		equal(t, "scan", seen, []string{"d", "b", "context canceled"})
+	})
+}
+
+func TestEvidence(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		wantError(t, s.AddEvidence(Evidence{Line: []byte(`1`)}, Evidence{Line: []byte(`{`)}), "line 2 is not JSON")
+		testkit.Must(t, s.AddEvidence())
+		testkit.Must(t, s.AddEvidence(
+			Evidence{TraceID: "a", Joins: []string{"key"}, Line: []byte(`2`)}, Evidence{TraceID: "b", Joins: []string{"key", "x"}, Line: []byte(`3`)}))
+		joined, err := s.Joined(t.Context(), "key")
+		testkit.Must(t, err)
+		equal(t, "joined", fmt.Sprintf("%s", joined), "[2 3]")
+		equal(t, "by trace", fmt.Sprintf("%s", read(t, s, inbox.Query{TraceID: "b"}).Evidence), "[3]")
+		equal(t, "count", s.Stats().Evidence, 2)
+	})
+}
+
+func TestFlags(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		a, b := deliver(t, s, "a", "t", "ana@example.test"), deliver(t, s, "b", "t", "ana@example.test")
+		before, changed := s.Stats(), s.Changed()
+		testkit.Must(t, s.EditFlags(func(f Flags) Flags { return f.With(`\SEEN`, "$Label", "$label") }, a, a+1, 999))
+		<-changed
+		mail, err := s.Message("a")
+		testkit.Must(t, err)
+		equal(t, "flags", mail.Flags, Flags{Seen, "$Label"})
+		equal(t, "unread", s.Stats().Unread, 1)
+		edited, _, _ := s.Edits(before.Revision)
+		equal(t, "edits", edited, []inbox.Cursor{a})
+
+		var many []string
+		for i := range maxFlags + 1 {
+			many = append(many, fmt.Sprint("k", i))
+		}
+		for _, flags := range [][]string{many, {strings.Repeat("x", maxFlagLength+1)}, {"two words"}} {
+			if err := s.EditFlags(func(f Flags) Flags { return f.With(flags...) }, b); !errors.Is(err, ErrBadFlags) {
+				t.Errorf("flags %q gave %v", flags, err)
+			}
+		}
+		testkit.Must(t, s.EditFlags(func(f Flags) Flags { return f.With(many[1:]...) }, b))
+		testkit.Must(t, s.SetRead(false, a))
+		equal(t, "unread", s.Stats().Unread, 2)
+	})
+}
+
+func TestWaitAndClose(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		woke := make(chan error)
+		go func() { woke <- s.Wait(t.Context(), 0) }()
+		cursor := deliver(t, s, "a", "t", "ana@example.test")
+		testkit.Must(t, <-woke)
+
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() { woke <- s.Wait(ctx, s.Stats().End) }()
+		testkit.Must(t, s.SetRead(true, cursor))
+		cancel()
+		equal(t, "a wait through a change of flags", fmt.Sprint(<-woke), "context canceled")
+
+		go func() { woke <- s.Wait(t.Context(), s.Stats().End) }()
+		testkit.Must(t, s.Close())
+		_, readErr := s.Read(t.Context(), inbox.Query{TraceID: "none"})
+		_, getErr := s.Message("a")
+		for i, err := range []error{<-woke, readErr, getErr, s.Add(mailFor("b", "t"))} {
+			if !errors.Is(err, ErrClosed) {
+				t.Errorf("call %d on a closed store gave %v", i, err)
+			}
+		}
+	})
+}
+
+// Writers, a deleter and a reader race. Each read must show every acknowledged message or its loss.
+func TestNoMessageGoesMissingUnderLoad(t *testing.T) {
+	conform(t, Options{MaxMessages: 20}, func(t *testing.T, s *Store) {
+		const writers, each = 8, 25
+		var mu sync.Mutex
+		var acknowledged []string
+		var running sync.WaitGroup
+		for w := range writers {
+			running.Go(func() {
+				for i := range each {
+					attempt, message := mailFor(fmt.Sprint(w, "-", i), "t", "ana@example.test")
+					if err := errors.Join(s.Add(attempt, message), s.Add(attempt)); err != nil {
+						t.Error(err)
+					}
+					mu.Lock()
+					acknowledged = append(acknowledged, message.ID)
+					mu.Unlock()
+				}
+			})
+		}
+		defer running.Wait()
+		for round := 0; ; round++ {
+			mu.Lock()
+			want := slices.Clone(acknowledged)
+			mu.Unlock()
+			batch := read(t, s, inbox.Query{TraceID: "t"})
+			shown := map[string]int{}
+			for _, m := range batch.Messages {
+				shown[m.ID]++
+			}
+			for _, loss := range batch.Lost {
+				shown[loss.Message]++
+			}
+			if at := slices.IndexFunc(want, func(id string) bool { return shown[id] != 1 }); at >= 0 || len(batch.Messages) > 20 {
+				t.Fatalf("a read has %d messages and shows %v of %v", len(batch.Messages), shown, want)
+			}
+			if len(want) == writers*each {
+				return
+			}
+			if round%10 == 0 {
+				_, err := s.DeleteAll()
+				testkit.Must(t, err)
+			}
+		}
+	})
+}
+
+func TestPageOfLargeMessagesStaysSmall(t *testing.T) {
+	s := open(t, Options{})
+	attempt, message := mailFor("m", "t")
+	message.Raw = append(message.Raw, make([]byte, maxBatchBytes)...)
+	testkit.Must(t, s.Add(attempt, message, message))
+	first := read(t, s, inbox.Query{Limit: 10})
+	equal(t, "first page", len(first.Messages), 1)
+	equal(t, "second page", len(read(t, s, inbox.Query{Limit: 10, After: first.Next}).Messages), 1)
+}

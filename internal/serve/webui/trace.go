@@ -1,0 +1,35 @@
+package webui
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/sentproof/sentproof/internal/report/view"
+	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
+)
+
+type trace struct {
+	view.Run
+	ID string
+	// Version changes when the trace does, so that the page redraws it only then.
+	Version string
+}
+
+func (p *inboxPage) trace(r *http.Request, s *screen) error {
+	id := r.PathValue("id")
+	rec, err := p.Trace(r.Context(), id)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if err != nil || len(rec.Messages)+len(rec.Attempts)+len(rec.Evidence)+len(rec.Gaps) == 0 {
+		return fmt.Errorf("the trace %q is %w", term.Shorten(id, maxLabel), store.ErrNotFound)
+	}
+	verdict := judge.Judge(rec)
+	run := view.NewPage().Run(rec, verdict, func(i int) string { return messagePath(rec.Messages[i].ID) })
+	s.Title = "Trace " + id
+	s.Trace = &trace{run, id, fmt.Sprint(verdict.State, len(rec.Messages), len(rec.Attempts), len(rec.Evidence), len(rec.Gaps))}
+	return nil
+}

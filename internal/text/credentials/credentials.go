@@ -1,0 +1,173 @@
+// Package credentials keeps known secret values out of what a run leaves behind.
+// Package mask finds secrets by the keys beside them; these are found wherever they stand.
+package credentials
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sentproof/sentproof/internal/text/jsonmatch"
+	"github.com/sentproof/sentproof/internal/text/mask"
+)
+
+const (
+	// shortest is the length below which a value cannot be told from ordinary text.
+	shortest = 4
+	// distinct is the length from which a value is hidden inside longer words too.
+	distinct = 8
+)
+
+var (
+	secretName = regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|apikey|authorization|` +
+		`(^|[_.-])(pass|pwd|pw|key|auth|pat|dsn|jwt|bearer|cookie|session|salt|private|signature|pin|otp)\d*($|[_.-])`)
+	// aboutName says that a value only tells where or how a secret is used.
+	aboutName   = regexp.MustCompile(`(?i)[_.-](host|port|url|file|path|dir|user|username|email|ttl|timeout|enabled|type|method|header|name)$|idempotency`)
+	secretValue = regexp.MustCompile(`^(Bearer |Basic |-----BEGIN .*PRIVATE|eyJ[\w-]+\.[\w-]+\.|[sr]k[_-]\w{2}|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|SG\.)\S*`)
+)
+
+// Set holds secrets, in the spellings that they take on their way into a record.
+type Set struct{ spellings map[string]bool }
+
+// Consider adds a named value, or the parts of it, that look like credentials.
+func (s *Set) Consider(name, value string) {
+	if secretName.MatchString(name) && !aboutName.MatchString(name) || secretValue.MatchString(value) {
+		s.Add(value)
+		s.Add(strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic "))
+	}
+	(&mask.Masker{Tag: func(part string) string { s.Add(part); return "0" }}).Text(value)
+}
+
+// Add adds values that are known to be secret.
+func (s *Set) Add(secrets ...string) {
+	if s.spellings == nil {
+		s.spellings = map[string]bool{}
+	}
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); len(secret) < shortest {
+			continue
+		}
+		inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+		escaped, _ := json.Marshal(secret)
+		unescaped, _ := url.PathUnescape(secret)
+		for _, spelling := range append(strings.Split(secret, "\n"), secret, unescaped,
+			url.QueryEscape(secret), url.PathEscape(secret), (&url.URL{Path: secret}).EscapedPath(),
+			inner(strconv.Quote(secret)), inner(string(escaped)), inner(string(jsonmatch.Encode(secret))),
+			strings.Join(strings.Fields(secret), " "), base64.RawStdEncoding.EncodeToString([]byte(secret))) {
+			if len(spelling) >= shortest {
+				s.spellings[spelling] = true
+			}
+		}
+	}
+}
+
+// Hide returns the text without the secrets.
+func (s *Set) Hide(text string) string { return s.hider()(text) }
+
+func (s *Set) hider() func(string) string {
+	if len(s.spellings) == 0 {
+		return func(text string) string { return text }
+	}
+	longestFirst := slices.SortedFunc(maps.Keys(s.spellings), func(a, b string) int { return len(b) - len(a) })
+	return func(text string) string {
+		for _, spelling := range longestFirst {
+			if len(spelling) >= distinct {
+				text = strings.ReplaceAll(text, spelling, mask.Hidden)
+			} else {
+				text = hideWord(text, spelling)
+			}
+		}
+		return text
+	}
+}
+
+// hideWord leaves longer words and host names whole, so a password such as "test" spoils no address.
+func hideWord(text, word string) string {
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(text) && (text[i]|0x20 >= 'a' && text[i]|0x20 <= 'z' || text[i] >= '0' && text[i] <= '9')
+	}
+	var out strings.Builder
+	for from := 0; ; {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			return out.String() + text[from:]
+		}
+		at += from
+		end := at + len(word)
+		if inWord(at-1) || inWord(end) || at > 0 && text[at-1] == '.' && inWord(at-2) {
+			out.WriteString(text[from:end])
+		} else {
+			out.WriteString(text[from:at] + mask.Hidden)
+		}
+		from = end
+	}
+}
+
+// Scrub returns a copy of plain data without the secrets. Named string types, such as statuses, stay as they are.
+func Scrub[T any](s *Set, data T) T {
+	if len(s.spellings) > 0 {
+		scrub(reflect.ValueOf(&data).Elem(), "", s.hider())
+	}
+	return data
+}
+
+func scrub(v reflect.Value, field string, hide func(string) string) {
+	switch value := v.Addr().Interface().(type) {
+	case *string:
+		*value = hide(*value)
+	case *json.RawMessage:
+		if text := string(*value); hide(text) != text {
+			*value = scrubJSON(*value, hide)
+		}
+	case *[]byte:
+		if field != "PNG" {
+			*value = []byte(hide(string(*value)))
+		}
+	default:
+		scrubParts(v, hide)
+	}
+}
+
+func scrubParts(v reflect.Value, hide func(string) string) {
+	switch {
+	case v.IsZero():
+	case v.Kind() == reflect.Pointer:
+		copied := reflect.New(v.Type().Elem())
+		copied.Elem().Set(v.Elem())
+		scrub(copied.Elem(), "", hide)
+		v.Set(copied)
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		for i := range v.Len() {
+			scrub(v.Index(i), "", hide)
+		}
+	case v.Kind() == reflect.Struct:
+		for field, part := range v.Fields() {
+			if field.IsExported() {
+				scrub(part, field.Name, hide)
+			}
+		}
+	}
+}
+
+// jsonToken is a string or a number of valid JSON.
+var jsonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
+
+func scrubJSON(value json.RawMessage, hide func(string) string) json.RawMessage {
+	return jsonToken.ReplaceAllFunc(value, func(token []byte) []byte {
+		text := string(token)
+		if token[0] == '"' {
+			_ = json.Unmarshal(token, &text) // it is a string
+		}
+		if hidden := hide(text); hidden != text {
+			return jsonmatch.Encode(hidden)
+		}
+		return token
+	})
+}

@@ -1,0 +1,92 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/term"
+)
+
+// Describe writes a group for a terminal.
+func Describe(d record.Duplicate) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s got %d copies of \"%s\": %s\n",
+		term.Line(cmp.Or(d.Recipient, "the mailbox")), d.Copies, term.Line(d.Subject), term.Line(string(d.Cause)))
+	row := func(name, text string) {
+		if text != "" {
+			fmt.Fprintf(&b, "  %-11s%s\n", name, term.Line(text))
+		}
+	}
+	row("trace", d.TraceID)
+	row("basis", d.Basis)
+	row("because", d.Because)
+	row("candidates", strings.Join(distinct(d.Candidates, func(c record.Cause) string { return string(c) }), ", "))
+	if d.Decider != "" {
+		row("to decide", "Log "+d.Decider+".")
+	}
+	row("differs", cmp.Or(strings.Join(d.Differences, ", "), "nothing"))
+	row("missing", strings.Join(d.Missing, ", "))
+	row("remedy", d.Remedy)
+	for _, warning := range d.Warnings {
+		row("warning", warning)
+	}
+	if len(d.Tree) > 0 {
+		b.WriteString("\n" + Draw(d.Tree))
+	}
+	return b.String()
+}
+
+// Draw writes trees for a terminal, with times in UTC. The date is shown when it changes.
+func Draw(trees []record.Node) string {
+	var b strings.Builder
+	day := ""
+	var draw func(n record.Node, own, below string)
+	draw = func(n record.Node, own, below string) {
+		clock := ""
+		if !n.Time.IsZero() {
+			if today := n.Time.UTC().Format("2006-01-02 UTC"); today != day {
+				day = today
+				fmt.Fprintf(&b, "  %s\n", day)
+			}
+			clock = n.Time.UTC().Format("15:04:05.000")
+		}
+		fmt.Fprintf(&b, "  %12s  %s%s", clock, own, term.Line(strings.TrimSpace(n.Kind+" "+n.Label)))
+		if n.Fork {
+			b.WriteString("  <== fork")
+		}
+		b.WriteString("\n")
+		for i, child := range n.Children {
+			if i < len(n.Children)-1 {
+				draw(child, below+"├─ ", below+"│  ")
+			} else {
+				draw(child, below+"└─ ", below+"   ")
+			}
+		}
+	}
+	for _, tree := range trees {
+		draw(tree, "", "")
+	}
+	return b.String()
+}
+
+// String writes the report for a terminal.
+func (r Report) String() string {
+	var b strings.Builder
+	for _, d := range r.Duplicates {
+		b.WriteString(Describe(d) + "\n")
+	}
+	if len(r.Duplicates) == 0 && len(r.Timeline) > 0 {
+		b.WriteString(Draw(r.Timeline) + "\n")
+	}
+	found := "No duplicates"
+	if len(r.Duplicates) > 0 {
+		found = plural(len(r.Duplicates), "duplicate group")
+	}
+	fmt.Fprintf(&b, "%s in %s and %s.\n", found, plural(r.Messages, "message"), plural(r.Evidence, "evidence line"))
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(&b, "warning: %s\n", term.Line(warning))
+	}
+	return b.String()
+}

@@ -1,0 +1,168 @@
+package diagnose
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"net/mail"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/text/term"
+)
+
+// Digest is what diagnosis needs of a message: a few hundred bytes, whatever its size.
+type Digest struct {
+	id, location, attempt      string
+	subject, from              string
+	messageID, providerID, key string
+	traces                     []string
+	recipients                 []string
+	// audience is whom the sender addressed, and greeted those whom the text names. Both are sorted.
+	audience, greeted []string
+	// at is the best guess of when the message came, and date its Date header.
+	at, date time.Time
+	route    route
+	// identity is the same for one delivery wherever it is filed, and body for one rendering of the mail.
+	identity, body sum
+	prints
+	via   inbox.Via
+	reply bool
+}
+
+// sum is a checksum. Zero stands for nothing.
+type sum uint64
+
+func sumOf(parts ...string) sum {
+	h := sha256.New()
+	for _, part := range parts {
+		h.Write(binary.AppendUvarint(nil, uint64(len(part))))
+		h.Write([]byte(part))
+	}
+	return sum(binary.BigEndian.Uint64(h.Sum(nil)))
+}
+
+const maxSubject = 300
+
+// NewDigest reads a message. It may be called from several goroutines.
+func NewDigest(m inbox.Message, traceHeaders ...string) *Digest {
+	content, header := m.Decode(), m.Header()
+	d := &Digest{
+		id: m.ID, location: m.Location, attempt: m.Attempt, via: m.Via,
+		subject: strings.Clone(term.Shorten(content.Subject, maxSubject)), from: strings.ToLower(content.From),
+		messageID: m.MessageID(), traces: m.TraceIDs(traceHeaders...), recipients: m.Recipients(),
+		key:   cmp.Or(header.Get("Idempotency-Key"), header.Get("X-Idempotency-Key"), header.Get("Resend-Idempotency-Key")),
+		route: routeOf(header.Values("Received")), reply: header.Get("In-Reply-To") != "",
+	}
+	if m.Provider != nil {
+		d.providerID, d.key = m.Provider.MessageID, cmp.Or(m.Provider.IdempotencyKey, d.key)
+	}
+	if len(d.recipients) == 0 {
+		d.recipients = []string{""} // as with undisclosed recipients: the mailbox's owner
+	}
+	d.audience = sortedSet(slices.Concat(content.To, content.Cc, d.recipients))
+	if len(m.Envelope.To) > 0 || len(d.audience) == 1 {
+		d.audience = sortedSet(d.recipients)
+	}
+	d.greeted = greeted(d.audience, content)
+	d.date = content.Date
+	d.at = firstTime(m.Received, d.route.arrived, d.date)
+	if m.Via == inbox.ViaFile || m.Via == inbox.ViaIMAP { // their own times may be of an import or a copy
+		d.at = firstTime(d.route.arrived, d.date, m.Received)
+	}
+	d.prints = printsOf(content, m.Provider, d.traces)
+	d.identity, d.body = identityOf(header, m.Raw)
+	return d
+}
+
+func firstTime(times ...time.Time) time.Time {
+	for _, t := range times {
+		if !t.IsZero() {
+			return t
+		}
+	}
+	return time.Time{}
+}
+
+func sortedSet(addresses []string) []string {
+	set := make([]string, len(addresses))
+	for i, address := range addresses {
+		set[i] = strings.ToLower(address)
+	}
+	slices.Sort(set)
+	return slices.Compact(set)
+}
+
+func has(sorted []string, s string) bool {
+	_, found := slices.BinarySearch(sorted, s)
+	return found
+}
+
+// captured says that a sink saw the message come, so it is certainly a delivery of its own.
+func (d *Digest) captured() bool { return d.via != inbox.ViaFile && d.via != inbox.ViaIMAP }
+
+func compareDigests(a, b *Digest) int {
+	return cmp.Or(a.at.Compare(b.at), cmp.Compare(len(a.audience), len(b.audience)),
+		strings.Compare(a.id, b.id), strings.Compare(a.location, b.location), cmp.Compare(a.identity, b.identity))
+}
+
+// filingHeader matches what mail programs add to a message when they file it.
+var filingHeader = regexp.MustCompile(`(?i)^(status|lines|content-length|x-(status|keywords|uidl?|tuid|label|folder|` +
+	`account-key|gmail-labels|(imap|mozilla-|gm-|evolution|offlineimap|getmail-).*))$`)
+
+func identityOf(header inbox.Header, raw []byte) (identity, body sum) {
+	_, text, _ := bytes.Cut(bytes.ReplaceAll(raw, []byte("\r"), nil), []byte("\n\n"))
+	parts := []string{strings.ReplaceAll(string(bytes.TrimSpace(text)), ">From ", "From ")}
+	body = sumOf(parts...)
+	for _, field := range header {
+		if !filingHeader.MatchString(field.Name) {
+			parts = append(parts, field.Name, strings.Join(strings.Fields(field.Value), " "))
+		}
+	}
+	return sumOf(parts...), body
+}
+
+// route is what the Received headers say.
+type route struct {
+	arrived time.Time
+	// origin is the host that handed the message in.
+	origin string
+	// submission stands for the first hop, if that has a queue ID and others follow it.
+	submission sum
+	// addressed stands for the addresses that the hops delivered for.
+	addressed sum
+}
+
+var (
+	receivedFrom = regexp.MustCompile(`(?i)^from\s+(\S+)`)
+	receivedID   = regexp.MustCompile(`(?i)\sid\s+\S`)
+	receivedFor  = regexp.MustCompile(`(?i)\sfor\s+<?([^\s<>;]+@[^\s<>;]+)`)
+)
+
+func routeOf(hops []string) (r route) {
+	if len(hops) == 0 {
+		return r
+	}
+	if i := strings.LastIndex(hops[0], ";"); i >= 0 {
+		r.arrived, _ = mail.ParseDate(strings.TrimSpace(hops[0][i+1:])) // a hop without a date has the zero time
+	}
+	first := hops[len(hops)-1]
+	if from := receivedFrom.FindStringSubmatch(first); from != nil {
+		r.origin = strings.Clone(strings.ToLower(from[1]))
+	}
+	if len(hops) > 1 && receivedID.MatchString(first) {
+		r.submission = sumOf(first)
+	}
+	var addresses []string
+	for _, hop := range hops {
+		if to := receivedFor.FindStringSubmatch(hop); to != nil {
+			addresses = append(addresses, to[1])
+		}
+	}
+	r.addressed = sumOf(sortedSet(addresses)...)
+	return r
+}

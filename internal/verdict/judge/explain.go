@@ -1,0 +1,130 @@
+package judge
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/verdict/diagnose"
+)
+
+// maxShown bounds one line of an explanation. The record has the whole text.
+const maxShown = 600
+
+// Explain writes a verdict for a terminal: its state, and all that did not pass.
+func Explain(rec *record.Record, v record.Verdict) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s: %s\n", v.State, meaning(v.State))
+	field(&b, "trace", v.TraceID)
+	field(&b, "evidence", listOr(v.Pieces, "none"))
+	field(&b, "end", describeEnd(rec))
+
+	var blocked []string
+	for _, check := range v.Checks {
+		step := record.Step{}
+		if check.Step > 0 && check.Step <= len(rec.Steps) {
+			step = rec.Steps[check.Step-1]
+		}
+		if step.Blocked {
+			blocked = append(blocked, fmt.Sprintf("step %d (%s)", check.Step, check.Name))
+		} else if check.Status != record.Pass {
+			explainCheck(&b, check, step)
+		}
+	}
+	for i, duplicate := range v.Duplicates {
+		if i == maxListed {
+			fmt.Fprintf(&b, "\nand %d more groups of duplicates\n", len(v.Duplicates)-i)
+			break
+		}
+		fmt.Fprintf(&b, "\n%s\n", strings.TrimRight(diagnose.Describe(duplicate), "\n"))
+	}
+	b.WriteString("\n")
+	for _, caveat := range firstFew(notesOfPassed(v), maxListed) {
+		fmt.Fprintf(&b, "%s\n", term.Line(term.Shorten(caveat, maxShown)))
+	}
+	if len(blocked) > 0 {
+		fmt.Fprintf(&b, "not done: %s\n", term.Line(listOr(blocked, "")))
+	}
+	fmt.Fprintf(&b, "next: %s\n", v.Next)
+	if v.State != record.Complete {
+		fmt.Fprintf(&b, "retry: %s\n", term.Line(v.Retry))
+	}
+	return b.String()
+}
+
+func explainCheck(b *strings.Builder, check record.Check, step record.Step) {
+	status, title := strings.ToUpper(string(check.Status)), check.Name
+	if check.Status == record.Fail && check.SideEffect {
+		status = "SIDE EFFECT"
+	}
+	if check.Step > 0 && step.Kind != record.StepApp {
+		title = fmt.Sprintf("step %d, %s", check.Step, title)
+	}
+	if step.Place != "" {
+		title += " (" + step.Place + ")"
+	}
+	fmt.Fprintf(b, "\n%s %s\n", status, term.Line(title))
+	field(b, "wanted", check.Want)
+	field(b, "seen", check.Got)
+	if check.Waited >= time.Millisecond {
+		field(b, "waited", Duration(check.Waited))
+	}
+	if step.Kind == record.StepEffect {
+		const mostIDs = 50
+		field(b, "missing", strings.Join(firstFew(check.Missing, mostIDs), ", "))
+		field(b, "extra", strings.Join(firstFew(check.Extra, mostIDs), ", "))
+	}
+	for _, note := range check.Notes {
+		field(b, "note", note)
+	}
+	for line := range strings.Lines(step.Output) {
+		field(b, "output", strings.TrimRight(line, "\r\n"))
+	}
+	field(b, "next", check.Next)
+}
+
+func field(b *strings.Builder, name, value string) {
+	if value != "" {
+		fmt.Fprintf(b, "  %-9s %s\n", name, term.Line(term.Shorten(value, maxShown)))
+	}
+}
+
+func meaning(state record.State) string {
+	switch state {
+	case record.SideEffect:
+		return "something happened that nobody asked for"
+	case record.Partial:
+		return "something required is wrong or missing"
+	case record.Complete:
+		return "every check passed"
+	default:
+		return "the evidence does not decide"
+	}
+}
+
+func describeEnd(rec *record.Record) string {
+	switch rec.End {
+	case record.EndDrained:
+		return "the sender was drained"
+	case record.EndSettled:
+		return "nothing happened for " + Duration(rec.Settled)
+	default:
+		return "none"
+	}
+}
+
+// Duration writes a duration no finer than a person cares about.
+func Duration(d time.Duration) string {
+	switch {
+	case d >= time.Minute:
+		return d.Round(time.Second).String()
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	case d >= time.Millisecond:
+		return d.Round(time.Millisecond).String()
+	default:
+		return d.String()
+	}
+}

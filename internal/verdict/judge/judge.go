@@ -1,0 +1,154 @@
+// Package judge turns a record into a verdict. It has no clock and does no I/O.
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/verdict/diagnose"
+)
+
+// Judge gives the verdict on a record.
+func Judge(rec *record.Record) record.Verdict {
+	c := newTrial(rec)
+	input := diagnose.Input{
+		Messages: rec.Messages, Attempts: rec.Attempts, Evidence: c.lines,
+		Claimed: c.claimed, TraceHeaders: rec.Policy.TraceHeaders,
+	}
+	duplicates := append([]record.Duplicate{}, diagnose.Duplicates(input)...)
+
+	checks := c.stepChecks()
+	unasked := c.chainChecks()
+	checked := len(unasked) > 0 || slices.ContainsFunc(rec.Steps, isCheck)
+	unasked = slices.Concat(
+		c.deliveryChecks(duplicates), unasked, c.findingChecks(),
+		diagnose.Conduct(input, rec.End == record.EndDrained), c.sightChecks(checked),
+	)
+	for _, check := range unasked {
+		if check.Looked.IsZero() {
+			check.Looked = rec.Closed
+		}
+		checks = append(checks, check)
+	}
+
+	v := record.Verdict{
+		Name: rec.Name, TraceID: rec.TraceID, State: stateOf(checks), End: cmp.Or(rec.End, record.EndOpen),
+		Pieces: c.pieces(), Checks: checks, Duplicates: duplicates, Missing: []string{}, Extra: []string{},
+	}
+	v.Next = nextFor(v.State)
+	v.RetrySafe, v.Retry = c.retryAdvice()
+	for i := range v.Checks {
+		check := &v.Checks[i]
+		maskCheck(check)
+		v.Missing, v.Extra = append(v.Missing, check.Missing...), append(v.Extra, check.Extra...)
+	}
+	v.Missing, v.Extra = distinct(v.Missing), distinct(v.Extra)
+	return v
+}
+
+// Pending says whether the record has a gap that an evidence line or a mail may yet close.
+func Pending(rec *record.Record) bool {
+	if len(rec.Evidence) == 0 && !rec.Policy.RequireEvidence {
+		return false
+	}
+	c := newTrial(rec)
+	c.chainChecks()
+	// After a failed step, a missing piece is no surprise.
+	return c.pending || rec.Policy.RequireEvidence && len(c.missingPieces()) > 0 && !slices.ContainsFunc(rec.Steps, func(s record.Step) bool {
+		return !passed(s) && s.Kind != record.StepReview
+	})
+}
+
+func stateOf(checks []record.Check) record.State {
+	var states []record.State
+	for _, check := range checks {
+		switch {
+		case check.Status == record.Pass:
+			states = append(states, record.Complete)
+		case check.Status != record.Fail:
+			states = append(states, record.Unverified)
+		case check.SideEffect:
+			states = append(states, record.SideEffect)
+		default:
+			states = append(states, record.Partial)
+		}
+	}
+	return record.Worst(states...)
+}
+
+func nextFor(state record.State) string {
+	switch state {
+	case record.SideEffect:
+		return "stop, have a person look"
+	case record.Partial:
+		return "repair only what is listed"
+	case record.Complete:
+		return "keep the evidence and close"
+	default:
+		return "query or wait; do not retry blindly"
+	}
+}
+
+// sightChecks are about how much the run could see.
+func (c *trial) sightChecks(checked bool) []record.Check {
+	var checks []record.Check
+	for _, gap := range c.rec.Gaps {
+		checks = append(checks, record.Check{
+			Name: gap.Name, Status: record.Unknown, Want: gap.Name, Got: gap.Detail, Next: gap.Remedy, Looked: gap.Time,
+		})
+	}
+	if c.rec.Policy.RequireEvidence {
+		check := record.Check{
+			Name: "all four pieces of evidence are there", Status: record.Pass,
+			Want: "decision, command, message, effect", Got: listOr(c.pieces(), "none"),
+		}
+		if missing := c.missingPieces(); len(missing) > 0 {
+			check.Status, check.Got = record.Unknown, "no "+listOr(missing, "")
+			check.Next = "log the decision and the command, and expect an effect after the click; an HTTP status is no effect"
+		}
+		checks = append(checks, check)
+	}
+	if c.rec.End != record.EndDrained && c.rec.End != record.EndSettled {
+		checks = append(checks, record.Check{
+			Name: "the run came to an end", Status: record.Unknown,
+			Want: "a drained sender, or a quiet spell", Got: "the run was cut short, or never went quiet",
+			Next: "more mail may still come; let the sender finish, and say so with a drained step",
+		})
+	}
+	if !checked && !c.stepFailed && len(c.rec.Messages) == 0 {
+		checks = append(checks, record.Check{
+			Name: "something was checked", Status: record.Unknown, Want: "at least one expectation", Got: "none",
+			Next: "expect a mail, no mail, a decision, a command or an effect",
+		})
+	}
+	return checks
+}
+
+// retryAdvice says whether running the job again could give someone a second copy.
+func (c *trial) retryAdvice() (safe bool, why string) {
+	var served []string
+	for _, d := range c.deliveries {
+		served = append(served, d.Recipient)
+	}
+	switch {
+	case len(served) > 0:
+		return false, fmt.Sprintf("do not send the mail again: it has already reached %s", listOr(distinct(served), ""))
+	case c.drainedAfter(len(c.rec.Steps)) && len(c.rec.Gaps) == 0:
+		return true, "no mail was delivered and the sender is drained, so a retry cannot give anyone a second copy"
+	default:
+		return false, "no mail was seen, but one may still be on its way; make sure that the sender is drained before a retry"
+	}
+}
+
+func maskCheck(check *record.Check) {
+	check.Want, check.Got = mask.Text(check.Want), mask.Text(check.Got)
+	for _, list := range []*[]string{&check.Missing, &check.Extra, &check.Notes} {
+		*list = slices.Clone(*list)
+		for i, text := range *list {
+			(*list)[i] = mask.Text(text)
+		}
+	}
+}
