@@ -12,7 +12,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
-	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // A probe is read again after a pause that doubles from the first to the longest.
@@ -157,7 +157,7 @@ func (a *act) awaitDrained(ctx context.Context, until Effect) {
 		return
 	}
 	// A sender that is still at work is not wrong, but nothing can be concluded yet.
-	a.unknown(want, fmt.Sprintf("%s after %s", last, judge.Duration(a.within(w.Within)))).Next =
+	a.unknown(want, fmt.Sprintf("%s after %s", last, wording.Duration(a.within(w.Within)))).Next =
 		"check that the probe and its path read the queue, and then allow the sender more time"
 }
 

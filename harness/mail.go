@@ -15,7 +15,7 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/htmltext"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/capture"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
@@ -48,7 +48,7 @@ func bareAll(addresses []string) []string {
 func shows(text, part string) bool { return strings.Contains(htmltext.Fold(text), htmltext.Fold(part)) }
 
 func excerpt(text string) string {
-	return fmt.Sprintf("%q", term.Shorten(strings.Join(strings.Fields(term.Shorten(text, 4000)), " "), 240))
+	return fmt.Sprintf("%q", wording.Shorten(strings.Join(strings.Fields(wording.Shorten(text, 4000)), " "), 240))
 }
 
 func (Mail) kind() record.StepKind { return record.StepMail }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/capture"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
@@ -56,7 +57,7 @@ func (a *act) awaitSilence(ctx context.Context, to string, watch time.Duration) 
 		watch = a.settleWindow()
 	}
 	if watch > 0 {
-		got = "none for " + judge.Duration(watch)
+		got = "none for " + wording.Duration(watch)
 	}
 
 	var extra []string

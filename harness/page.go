@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/web"
-	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // maxRecordedText is how much of a page's text a record keeps.
@@ -56,7 +55,7 @@ func (a *act) fetch(ctx context.Context, by *visitor, req web.Request, want page
 
 func (a *act) recordPage(page *web.Page) {
 	kept := page.Page
-	kept.Text = term.Shorten(kept.Text, maxRecordedText)
+	kept.Text = wording.Shorten(kept.Text, maxRecordedText)
 	if kept.Hops == nil {
 		kept.Hops = []record.Hop{}
 	}
@@ -72,7 +71,7 @@ func (a *act) noPage(ctx context.Context, url string, within time.Duration, err 
 	case refused:
 		a.unknown(want, notAllowed.Error()).Next = fmt.Sprintf("allow the host %s, or map it to a test server", notAllowed.Host)
 	case errors.Is(err, context.DeadlineExceeded):
-		a.unknown(want, "none within "+judge.Duration(within)).Next = "the request may still have had its effect: look before you repeat it"
+		a.unknown(want, "none within "+wording.Duration(within)).Next = "the request may still have had its effect: look before you repeat it"
 	case errors.Is(err, web.ErrTooLarge):
 		a.unknown(want, err.Error())
 	case a.Step.Kind == record.StepHTTP:

@@ -12,7 +12,7 @@ import (
 	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/message/otp"
 	"github.com/sentproof/sentproof/internal/message/placeholder"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 const (
@@ -28,13 +28,13 @@ func (r *reading) checkHeader() {
 	if date := header.First("Date").Text(); date == "" {
 		r.found.Add(finding.DateMissing, "header Date", "the message has no date")
 	} else if r.Date.IsZero() {
-		r.found.Add(finding.DateMissing, "header Date", "%q is no date", term.Shorten(date, 60))
+		r.found.Add(finding.DateMissing, "header Date", "%q is no date", wording.Shorten(date, 60))
 	}
 	if r.message.MessageID() == "" {
 		r.found.Add(finding.MessageIDMissing, "header Message-ID", "the message has no Message-ID")
 	}
 	if blind := addresses(header, "Bcc"); len(blind) > 0 {
-		r.found.Add(finding.BccHeader, "header Bcc", "whoever gets this copy can see %s", term.Shorten(strings.Join(blind, ", "), 200))
+		r.found.Add(finding.BccHeader, "header Bcc", "whoever gets this copy can see %s", wording.Shorten(strings.Join(blind, ", "), 200))
 	}
 	for _, name := range []string{"From", "To", "Cc", "Subject", "Date", "Message-ID", "Content-Type", "List-Unsubscribe", "List-Unsubscribe-Post"} {
 		if n := len(header.Named(name)); n > 1 {
@@ -110,7 +110,7 @@ func (r *reading) checkImages() {
 		if strings.HasPrefix(src, "data:") {
 			continue
 		}
-		shown, lower := term.Shorten(src, 200), strings.ReplaceAll(strings.ToLower(src), "%40", "@")
+		shown, lower := wording.Shorten(src, 200), strings.ReplaceAll(strings.ToLower(src), "%40", "@")
 		switch m, unrendered := placeholder.InURL(src); {
 		case unrendered:
 			r.found.AddIf(m.Certain && strings.ContainsAny(m.Text, "{%<|#"), finding.Placeholder, "html image", "the URL %s has %s in place of a value", shown, m.Text)

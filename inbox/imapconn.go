@@ -17,6 +17,7 @@ import (
 	"github.com/emersion/go-sasl"
 
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 var (
@@ -230,7 +231,7 @@ func (c *imapConn) do(ctx context.Context, commands func() error) error {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return maskedError{term.Shorten(term.Line(text), 500), err}
+	return maskedError{wording.Shorten(term.Line(text), 500), err}
 }
 
 // maskedError can be compared with its cause, but does not give the cause's text away.

@@ -17,8 +17,9 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
@@ -143,7 +144,7 @@ func describe(objects ...*runtime.RemoteObject) string {
 }
 
 func (t *traffic) log(line string) {
-	if line = term.Shorten(line, 500); len(t.console) < maxConsole && !slices.Contains(t.console, line) {
+	if line = wording.Shorten(line, 500); len(t.console) < maxConsole && !slices.Contains(t.console, line) {
 		t.console = append(t.console, line)
 	}
 }

@@ -14,6 +14,7 @@ const (
 	LostAck           Cause = "lost_ack"           // the mail was stored, but its sender never heard so
 	BatchReplay       Cause = "batch_replay"       // a batch was repeated for those already served
 	RecipientOverlap  Cause = "recipient_overlap"  // one command reaches a person twice, or recipients pile up
+	CrashReplay       Cause = "crash_replay"       // the sender stopped between sending and marking, and sent again
 	Undetermined      Cause = "undetermined"       // the evidence fits several causes
 )
 

@@ -34,6 +34,10 @@ type Record struct {
 	End  End   `json:"end"`
 	// Settled is how long the run stayed quiet before it ended.
 	Settled time.Duration `json:"settled,omitempty"`
+	// Hazards are what the run did to the application on purpose, beside the faults that Attempts show.
+	Hazards []Hazard `json:"hazards,omitempty"`
+	// Jumps are the moves of the run's clock, in order.
+	Jumps []Jump `json:"jumps,omitempty"`
 }
 
 // Policy is what the user asked the judge to hold the run to.
@@ -51,6 +55,22 @@ type Policy struct {
 	Relayed bool `json:"relayed,omitempty"`
 	// ClaimsOptional is for a trace that no test looked at: mail need not be claimed.
 	ClaimsOptional bool `json:"claims_optional,omitempty"`
+	// Strict makes a warning fail like an error, unless it is waived.
+	Strict bool `json:"strict,omitempty"`
+	// LinkHosts, if set, are the hosts that the web links of claimed mail may lead to.
+	LinkHosts []string `json:"link_hosts,omitempty"`
+	// Grounded, if set, holds claimed mail to the facts that the application was given.
+	Grounded *Grounded `json:"grounded,omitempty"`
+	// DKIMKeys, if set, are the DNS records by which claimed mail must be signed.
+	DKIMKeys map[string]string `json:"dkim_keys,omitempty"`
+	// Guarantee says which copies and losses a hazard excuses. Empty is [ExactlyOnce].
+	Guarantee Guarantee `json:"guarantee,omitempty"`
+}
+
+// Grounded asks that each number, amount and address that a reader sees was given to the application.
+type Grounded struct {
+	// Known are texts whose values count as given, such as the footer's phone number.
+	Known []string `json:"known,omitempty"`
 }
 
 // End says why a run believes that nothing more will come.
@@ -101,6 +121,15 @@ const (
 	StepFault       StepKind = "fault"
 	StepReview      StepKind = "review"
 	StepApp         StepKind = "app" // the application under test started, or died
+	StepAttempts    StepKind = "attempts"
+	StepCheck       StepKind = "check" // a check of the test's own
+	StepRestart     StepKind = "restart"
+	StepAdvance     StepKind = "advance"
+	StepReply       StepKind = "reply"
+	StepBounce      StepKind = "bounce"
+	StepComplain    StepKind = "complain"
+	StepDelivered   StepKind = "delivered"
+	StepSendMail    StepKind = "send_mail"
 )
 
 // Step is one thing that a run did or looked for.
@@ -116,6 +145,13 @@ type Step struct {
 	Checks []Check `json:"checks,omitempty"`
 	// Blocked says that the step was not done, because an earlier one failed.
 	Blocked bool `json:"blocked,omitempty"`
+
+	// Expect is what the step looked for. The judge matches it against the record again.
+	// Without it, as in the records of the first release, the stored checks stand.
+	Expect *Expectation `json:"expect,omitempty"`
+	// Input is what the step gave the application: a request's method, URL and body, the
+	// fields of a form, a program's arguments, or the text of a mail.
+	Input string `json:"input,omitempty"`
 
 	// Recipients are whom a mail, no_mail or unsubscribe step is about.
 	Recipients []string `json:"recipients,omitempty"`

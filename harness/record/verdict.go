@@ -31,8 +31,40 @@ type Check struct {
 	Extra   []string `json:"extra,omitempty"`
 	// Notes are near misses, refused attempts and the like.
 	Notes []string `json:"notes,omitempty"`
+	// Caveats are those of the notes that matter even if the check passed, each with its kind.
+	Caveats []Caveat `json:"caveats,omitempty"`
 	// Next is what to do about it.
 	Next string `json:"next,omitempty"`
+}
+
+// CaveatKind says why a pass should not hide a note.
+type CaveatKind string
+
+// The kinds of caveat.
+const (
+	CaveatWarning    CaveatKind = "warning"     // a rule that would fail under strict
+	CaveatNotChecked CaveatKind = "not_checked" // something that the run could not look at
+	CaveatTolerated  CaveatKind = "tolerated"   // a copy or a loss that the guarantee excuses
+)
+
+// Caveat is a note that a green verdict shows.
+type Caveat struct {
+	Kind CaveatKind `json:"kind"`
+	// Rule is a warning's, and the name by which it is waived.
+	Rule string `json:"rule,omitempty"`
+	Text string `json:"text"`
+}
+
+// String returns the caveat as it stands among a check's notes.
+func (c Caveat) String() string {
+	switch c.Kind {
+	case CaveatWarning:
+		return "warning " + c.Rule + " " + c.Text
+	case CaveatNotChecked:
+		return "not checked: " + c.Text
+	default:
+		return string(c.Kind) + ": " + c.Text
+	}
 }
 
 // State is the outcome of a run. Only [Complete] is green.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report/saved"
-	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
@@ -110,7 +110,7 @@ func (s *Suite) tally() string {
 	for _, share := range shares(runs) {
 		parts = append(parts, fmt.Sprintf("%d %s", share.Runs, share.State))
 	}
-	text := view.Plural(len(runs), "run")
+	text := wording.Plural(len(runs), "run")
 	if len(parts) > 1 {
 		text += " (" + strings.Join(parts, ", ") + ")"
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // Mistake is something wrong with a scenario.
@@ -27,7 +28,7 @@ func (m Mistake) Error() string {
 	const margin = 100
 	line := []rune(strings.ReplaceAll(m.Source, "\t", " "))
 	at := min(m.Column-1, len(line))
-	before, after := term.Line(string(line[max(at-margin, 0):at])), term.Line(term.Shorten(string(line[at:]), margin))
+	before, after := term.Line(string(line[max(at-margin, 0):at])), term.Line(wording.Shorten(string(line[at:]), margin))
 	return fmt.Sprintf("%s:%d:%d: %s\n%5d | %s\n      | %s^", term.Line(m.File), m.Line, m.Column, term.Line(m.Message),
 		m.Line, before+after, strings.Repeat(" ", len([]rune(before))))
 }

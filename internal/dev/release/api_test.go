@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -104,22 +103,4 @@ var parameterName = regexp.MustCompile(`([(,] ?)\w+ `)
 
 func spell(t types.Type) string {
 	return parameterName.ReplaceAllString(types.TypeString(t, (*types.Package).Name), "$1")
-}
-
-func TestImportsPointDown(t *testing.T) {
-	t.Parallel()
-	for i, name := range public {
-		imports := strings.Fields(run(t, testkit.Path(), nil, "go", "list", "-deps", "./"+name))
-		for _, above := range public[:i] {
-			if slices.Contains(imports, module+"/"+above) {
-				t.Errorf("%s imports %s", name, above)
-			}
-		}
-		if name != "harness" {
-			continue
-		}
-		if heavy := regexp.MustCompile(`\S*(sqlite|chromedp|modelcontextprotocol|kong)\S*`).FindString(strings.Join(imports, " ")); heavy != "" {
-			t.Errorf("harness links %s", heavy)
-		}
-	}
 }

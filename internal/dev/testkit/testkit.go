@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -14,11 +13,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
+// root is found from the folder that the test starts in, which holds under -trimpath too.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Path returns the absolute path of a file, given from the root of the checkout.
-func Path(parts ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(here), "..", "..", ".."}, parts...)...)
-}
+func Path(parts ...string) string { return filepath.Join(append([]string{root}, parts...)...) }
 
 // Golden compares got with a file. With UPDATE_GOLDEN=1 it writes the file.
 func Golden(t testing.TB, path, got string) {

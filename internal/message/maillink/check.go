@@ -11,7 +11,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/placeholder"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 func isEmpty(link string) bool { return link == "" || link == "#" || link == "about:blank" }
@@ -43,7 +43,7 @@ func (r *Result) check(l *Link, found *finding.List) {
 	case name == "" && scheme(l.URL) != "" && strings.ContainsAny(l.written, "\t\r\n"):
 	case name == "":
 		// Webmail can resolve a URL that lacks only its scheme, and some clients heed a base element.
-		add(seen && !isWeb(l.URL) && !strings.HasPrefix(l.URL, "//"), finding.LinkRelative, "%s is not an absolute URL", term.Shorten(l.written, 200))
+		add(seen && !isWeb(l.URL) && !strings.HasPrefix(l.URL, "//"), finding.LinkRelative, "%s is not an absolute URL", wording.Shorten(l.written, 200))
 	case isWeb(l.URL):
 		l.checkWeb(seen, meant, add)
 	}
@@ -60,7 +60,7 @@ func (l *Link) checkWeb(seen, meant bool, add func(bool, finding.Rule, string, .
 	}
 	if strings.ContainsAny(l.written, " \t\r\n") {
 		broken := l.Role == roleCTA && strings.Contains(l.written, "\n") && strings.Contains(l.URL, " ")
-		add(broken, finding.LinkWhitespace, "%q has white space inside it", term.Shorten(l.written, 200))
+		add(broken, finding.LinkWhitespace, "%q has white space inside it", wording.Shorten(l.written, 200))
 	}
 	_, query, _ := strings.Cut(l.URL, "?")
 	for pair := range strings.SplitSeq(query, "&") {
@@ -68,11 +68,11 @@ func (l *Link) checkWeb(seen, meant bool, add func(bool, finding.Rule, string, .
 		local, domain, isAddress := strings.Cut(strings.ReplaceAll(value, "%40", "@"), "@")
 		isBase64 := len(value) >= 20 && (strings.HasSuffix(value, "=") || strings.Contains(value, "/") && secretNames.In(l.route()))
 		if isAddress && strings.Contains(local, "+") && !strings.Contains(domain, "+") || isBase64 && strings.Contains(value, "+") {
-			add(true, finding.LinkPlusUnescaped, "the server will read the + in %s as a space", term.Shorten(pair, 100))
+			add(true, finding.LinkPlusUnescaped, "the server will read the + in %s as a space", wording.Shorten(pair, 100))
 		}
 	}
 	if l.Source != sourceText && looksLikeURL(l.Text) && !l.labelAgrees() {
-		add(true, finding.LinkLabelDiffers, "the label shows %s but the link leads to %s", term.Shorten(l.Text, 200), l.shown())
+		add(true, finding.LinkLabelDiffers, "the label shows %s but the link leads to %s", wording.Shorten(l.Text, 200), l.shown())
 	}
 }
 
@@ -150,14 +150,14 @@ func (r *Result) compare(m Message, v versions, found *finding.List) {
 		found.Add(finding.PartsDiffer, "text", "the HTML leads to %s, but the text %s", r.CTA.shown(), instead(r.CTA, v.text))
 	}
 	if other := unsubscribeURL(v.text); other != "" && !targets(v.html)[target(other)] && other != r.Link {
-		found.Add(finding.PartsDiffer, "text", "the HTML unsubscribes at %s, but the text at %s", term.Shorten(r.Link, 200), term.Shorten(other, 200))
+		found.Add(finding.PartsDiffer, "text", "the HTML unsubscribes at %s, but the text at %s", wording.Shorten(r.Link, 200), wording.Shorten(other, 200))
 	}
 }
 
 func instead(cta *Link, inText []*Link) string {
 	for _, link := range inText {
 		if glued, ok := strings.CutPrefix(link.URL, cta.URL); ok && !isHome(cta.URL) {
-			return `has "` + term.Shorten(glued, 40) + `" glued to the end of that URL`
+			return `has "` + wording.Shorten(glued, 40) + `" glued to the end of that URL`
 		}
 	}
 	for _, link := range inText {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/phrase"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 const (
@@ -28,7 +28,7 @@ type candidate struct {
 
 // chooseCTA goes by what most readers see: the HTML, unless it links nothing itself.
 func (r *Result) chooseCTA(m Message, v versions, unlinked []*Link, found *finding.List) {
-	subject := phrase.Of(term.Shorten(m.Subject, 200))
+	subject := phrase.Of(wording.Shorten(m.Subject, 200))
 	repeated := targets(v.spelled)
 	inText := choose(v.text, subject, nil, m.HasCode)
 	best := choose(v.html, subject, repeated, m.HasCode)
@@ -42,7 +42,7 @@ func (r *Result) chooseCTA(m Message, v versions, unlinked []*Link, found *findi
 		r.Candidates = best
 		var names []string
 		for _, link := range best[:min(len(best), 5)] {
-			names = append(names, strings.TrimSpace(term.Shorten(link.Text, 40)+" <"+link.shown()+">"))
+			names = append(names, strings.TrimSpace(wording.Shorten(link.Text, 40)+" <"+link.shown()+">"))
 		}
 		found.Add(finding.CTAAmbiguous, best[0].Source, "%d links could be the call to action: %s", len(best), strings.Join(names, ", "))
 	}

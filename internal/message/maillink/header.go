@@ -10,7 +10,7 @@ import (
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/message/placeholder"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 const (
@@ -73,10 +73,10 @@ func checkListField(field mimetree.Field, items []string, bracketed bool, found 
 	for _, item := range items {
 		item = strings.TrimSpace(item)
 		if !bracketed && scheme(item) != "" {
-			found.AddIf(false, finding.UnsubscribeInvalid, listPlace, "%s is not in angle brackets, so some clients ignore it", term.Shorten(item, 200))
+			found.AddIf(false, finding.UnsubscribeInvalid, listPlace, "%s is not in angle brackets, so some clients ignore it", wording.Shorten(item, 200))
 		}
 		if strings.ContainsAny(item, " \t") && isWeb(item) {
-			found.Add(finding.UnsubscribeFolded, listPlace, "%q has white space inside it, which was dropped", term.Shorten(item, 200))
+			found.Add(finding.UnsubscribeFolded, listPlace, "%q has white space inside it, which was dropped", wording.Shorten(item, 200))
 		}
 	}
 }
@@ -115,17 +115,17 @@ func (r *Result) checkOneClick(header mimetree.Header, found *finding.List) {
 	case len(promises) == 0 && r.Header != "":
 		found.Add(finding.OneClickMissing, listPlace, "the header has a web URL, but does not offer one-click")
 	case len(promises) == 0 && r.Mailto != "":
-		found.Add(finding.UnsubscribeMailOnly, listPlace, "the header offers only %s", term.Shorten(r.Mailto, 200))
+		found.Add(finding.UnsubscribeMailOnly, listPlace, "the header offers only %s", wording.Shorten(r.Mailto, 200))
 	case len(promises) == 0:
 	case !strings.EqualFold(promises[0].Text(), oneClickValue):
-		found.Add(finding.OneClickInvalid, oneClickPlace, "the value is %q, and must be %q", term.Shorten(promises[0].Text(), 100), oneClickValue)
+		found.Add(finding.OneClickInvalid, oneClickPlace, "the value is %q, and must be %q", wording.Shorten(promises[0].Text(), 100), oneClickValue)
 	case r.Header == "":
 		_, unrendered := placeholder.InURL(header.First(listHeader).Text())
 		found.AddIf(!unrendered, finding.OneClickInvalid, oneClickPlace, "one-click is promised, but List-Unsubscribe has no web URL to post to")
 	default:
 		r.OneClick = true
 		if scheme(r.Header) == "http" && !isLoopback(r.Header) {
-			found.Add(finding.OneClickInsecure, listPlace, "mailbox providers do not post to %s, which is plain http", term.Shorten(r.Header, 200))
+			found.Add(finding.OneClickInsecure, listPlace, "mailbox providers do not post to %s, which is plain http", wording.Shorten(r.Header, 200))
 		}
 	}
 }

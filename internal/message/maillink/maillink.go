@@ -12,7 +12,7 @@ import (
 	"github.com/sentproof/sentproof/internal/message/htmltext"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/message/phrase"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // MaxLinks bounds the links that are read from each version of a message.
@@ -122,7 +122,7 @@ func newLink(source, written, text string) *Link {
 		link.URL, link.Wrapped = inner, link.URL
 	}
 	if source != sourceText && !looksLikeURL(text) {
-		link.label = phrase.Of(term.Shorten(text, 200))
+		link.label = phrase.Of(wording.Shorten(text, 200))
 	}
 	return link
 }
@@ -139,13 +139,13 @@ func (l *Link) place() string {
 	if l.Text == "" || l.Source == sourceText {
 		return l.Source + " link"
 	}
-	return l.Source + ` link "` + term.Shorten(l.Text, 40) + `"`
+	return l.Source + ` link "` + wording.Shorten(l.Text, 40) + `"`
 }
 
 func (l *Link) isButton() bool { return l.look != "" }
 
 // shown is the URL, short enough for a finding.
-func (l *Link) shown() string { return term.Shorten(l.URL, 200) }
+func (l *Link) shown() string { return wording.Shorten(l.URL, 200) }
 
 // scheme returns a URL's scheme in lower case, or "".
 func scheme(link string) string {

@@ -12,7 +12,7 @@ import (
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/htmltext"
 	"github.com/sentproof/sentproof/internal/message/phrase"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 const (
@@ -104,7 +104,7 @@ func usualFontSize(page *htmltext.Page) float64 {
 }
 
 func anchor(page *htmltext.Page, box *htmltext.Box, href string) *Link {
-	label := strings.Join(strings.Fields(term.Shorten(page.Text[box.Start:box.End], maxLabel)), " ")
+	label := strings.Join(strings.Fields(wording.Shorten(page.Text[box.Start:box.End], maxLabel)), " ")
 	var picture *html.Node
 	var written strings.Builder
 	visited := 0
@@ -115,7 +115,7 @@ func anchor(page *htmltext.Page, box *htmltext.Box, href string) *Link {
 		if n.DataAtom == atom.Img && picture == nil {
 			picture = n
 		} else if n.Type == html.TextNode {
-			written.WriteString(term.Shorten(n.Data, maxLabel))
+			written.WriteString(wording.Shorten(n.Data, maxLabel))
 		}
 	}
 	words := strings.Join(strings.Fields(written.String()), " ")
@@ -129,7 +129,7 @@ func anchor(page *htmltext.Page, box *htmltext.Box, href string) *Link {
 	}
 	if picture != nil {
 		link.image = words == ""
-		link.branding = containsAny(names(picture)+strings.ToLower(term.Shorten(htmltext.Value(picture, "src"), 300)+htmltext.Value(picture, "alt")), "logo")
+		link.branding = containsAny(names(picture)+strings.ToLower(wording.Shorten(htmltext.Value(picture, "src"), 300)+htmltext.Value(picture, "alt")), "logo")
 	}
 	if !box.Seen {
 		link.Role = roleHidden

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // CheckQuoted looks for URLs that were put into a quoted-printable part without
@@ -42,7 +42,7 @@ func CheckQuoted(part *mimetree.Part, found *finding.List) {
 			certain := needless || stray || !encodesEquals && strings.ContainsAny(value[:2], "abcdef") && !strings.HasPrefix(value[2:], "=")
 			if certain || !encodesEquals && len(value) > 2 && isAlphanumeric(rune(value[2])) {
 				found.AddIf(certain, finding.LinkCorrupted, "part "+part.Path,
-					"the = of %s is not encoded, so clients read =%s as one byte and the link loses its value", term.Shorten(pair, 60), value[:2])
+					"the = of %s is not encoded, so clients read =%s as one byte and the link loses its value", wording.Shorten(pair, 60), value[:2])
 			}
 		}
 	}

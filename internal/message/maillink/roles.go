@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/message/phrase"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // topProse is how many bytes of text may stand above a logo or a menu.
@@ -44,7 +44,7 @@ func (l *Link) says() phrase.Text {
 func (l *Link) route() phrase.Text {
 	_, rest, _ := strings.Cut(l.URL, "://")
 	_, rest, _ = strings.Cut(rest, "/")
-	path, query, _ := strings.Cut(term.Shorten(rest, 300), "?")
+	path, query, _ := strings.Cut(wording.Shorten(rest, 300), "?")
 	for pair := range strings.SplitSeq(query, "&") {
 		if name, value, _ := strings.Cut(pair, "="); name == "action" || name == "do" {
 			path += " " + value

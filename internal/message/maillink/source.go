@@ -6,7 +6,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/sentproof/sentproof/internal/message/finding"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // fromSource reads what parsing HTML loses: the links in Outlook's conditional
@@ -40,7 +40,7 @@ func appendOutlook(links []*Link, markup string, found *finding.List) []*Link {
 	var href string
 	var hasHref bool
 	finish := func(closed bool) {
-		text := term.Shorten(strings.Join(strings.Fields(label.String()), " "), maxLabel)
+		text := wording.Shorten(strings.Join(strings.Fields(label.String()), " "), maxLabel)
 		switch {
 		case hasHref && hasRoom(links, found):
 			link := newLink(sourceOutlook, href, text)
@@ -49,7 +49,7 @@ func appendOutlook(links []*Link, markup string, found *finding.List) []*Link {
 			}
 			links = append(links, link)
 		case !hasHref && closed && text != "" && open.Data == "v:roundrect":
-			found.Add(finding.OutlookLinkMissing, "outlook", "the button %q has no href, so it does nothing in Outlook", term.Shorten(text, 40))
+			found.Add(finding.OutlookLinkMissing, "outlook", "the button %q has no href, so it does nothing in Outlook", wording.Shorten(text, 40))
 		}
 		open, hasHref = html.Token{}, false
 		label.Reset()

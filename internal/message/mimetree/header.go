@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/message/finding"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // MaxHeaderBytes bounds the header of a message or a part.
@@ -197,4 +197,4 @@ func isFamiliar(text []byte) bool {
 	return false
 }
 
-func excerpt(text []byte) string { return term.Shorten(string(text[:min(len(text), 400)]), 60) }
+func excerpt(text []byte) string { return wording.Shorten(string(text[:min(len(text), 400)]), 60) }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report/saved"
-	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // Printer prints messages as they come, so that a large mailbox needs no memory.
@@ -42,7 +42,7 @@ func (p *Printer) Print(m Message) error {
 // Close ends the output. The problems are what could not be read.
 func (p *Printer) Close(problems []string) error {
 	if !p.JSON {
-		_, err := fmt.Fprintf(p.Out, "%s, %d with errors\n", view.Plural(p.count, "message"), p.broken)
+		_, err := fmt.Fprintf(p.Out, "%s, %d with errors\n", wording.Plural(p.count, "message"), p.broken)
 		return err
 	}
 	lead := "\n"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // String writes the message for a terminal.
@@ -47,7 +48,7 @@ func (m Message) String() string {
 		row("unsubscribe", *m.Unsubscribe)
 	}
 	for _, link := range m.Links {
-		row("link", fmt.Sprintf("%q %s (%s, %s)", term.Shorten(link.Text, 60), link.URL, link.Role, link.Source))
+		row("link", fmt.Sprintf("%q %s (%s, %s)", wording.Shorten(link.Text, 60), link.URL, link.Role, link.Source))
 		if link.Wrapped != "" {
 			row("", "wrapped as "+link.Wrapped)
 		}
@@ -66,5 +67,5 @@ func (m Message) String() string {
 
 // Excerpt returns the start of the text that a reader sees, on one line.
 func (m Message) Excerpt(length int) string {
-	return term.Shorten(strings.Join(strings.Fields(term.Shorten(m.visible, 20*length)), " "), length)
+	return wording.Shorten(strings.Join(strings.Fields(wording.Shorten(m.visible, 20*length)), " "), length)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 //go:embed templates/*.html
@@ -32,26 +33,18 @@ func Templates(own fs.FS, pattern string, funcs template.FuncMap) *template.Temp
 	t := template.New("").Funcs(template.FuncMap{
 		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 		"join":     func(items []string) string { return strings.Join(items, ", ") },
-		"short":    func(s string) string { return term.Shorten(s, maxShown) },
+		"short":    func(s string) string { return wording.Shorten(s, maxShown) },
 		"plain":    term.Line,
 		"sentence": sentence,
 		"duration": duration,
 		"size":     size,
-		"plural":   Plural,
+		"plural":   wording.Plural,
 		"json":     indented,
 		"isWebURL": IsWebURL,
 		"stamp":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 		"clock":    func(t time.Time) string { return t.UTC().Format("15:04:05.000") },
 	}).Funcs(funcs)
 	return template.Must(template.Must(t.ParseFS(templates, "templates/*.html")).ParseFS(own, pattern))
-}
-
-// Plural counts things whose plural ends in s.
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // sentence capitalises a text that begins with a plain word, and not with an address or a name from code.
@@ -88,7 +81,7 @@ func size(n int) string {
 func indented(value json.RawMessage) string {
 	var text bytes.Buffer
 	if len(value) > maxShown || json.Indent(&text, value, "", "  ") != nil {
-		return term.Shorten(string(value), maxShown)
+		return wording.Shorten(string(value), maxShown)
 	}
-	return term.Shorten(text.String(), maxShown)
+	return wording.Shorten(text.String(), maxShown)
 }

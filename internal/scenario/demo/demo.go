@@ -12,11 +12,11 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/scenario/notifier"
 	"github.com/sentproof/sentproof/internal/scenario/runner"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // parallel is how many runs go at once. They mostly wait.
@@ -89,7 +89,7 @@ func Run(ctx context.Context, r *runner.Runner, files fs.FS, dir string, out io.
 	if err := plan.Write(dir); err != nil {
 		return false, err
 	}
-	term.Status(out, "running "+view.Plural(len(all), "scenario"))
+	term.Status(out, "running "+wording.Plural(len(all), "scenario"))
 	r.Do(ctx, plan, parallel, &runner.Progress{Out: io.Discard})
 	term.Status(out, "")
 	if err := cmp.Or(plan.Write(dir), ctx.Err()); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // show prints the runs, which are in the trials' order, and counts the verdicts that were not expected.
@@ -22,7 +23,7 @@ func show(out io.Writer, trials []trial, runs []report.Run) (unexpected int) {
 		if t.bug == "" {
 			fmt.Fprintf(out, "  %s  %s\n", state, run.Scenario)
 		} else {
-			fmt.Fprintf(out, "  %s  %-23s %s\n", state, t.bug, term.Line(term.Shorten(finding(run.Verdict), 110)))
+			fmt.Fprintf(out, "  %s  %-23s %s\n", state, t.bug, term.Line(wording.Shorten(finding(run.Verdict), 110)))
 		}
 		if t.bug == "" && t.file == planted()[0].file {
 			showPieces(out, run.Record)

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/process"
 	"github.com/sentproof/sentproof/internal/transport/web"
-	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // readyPoll is the time between looks at an application that is starting.
@@ -69,7 +69,7 @@ func (p *play) awaitReady(ctx context.Context, target string, within time.Durati
 			if ctx.Err() != nil {
 				return errInterrupted
 			}
-			return fmt.Errorf("%s was not ready after %s: %w", target, judge.Duration(within), last)
+			return fmt.Errorf("%s was not ready after %s: %w", target, wording.Duration(within), last)
 		}
 	}
 }

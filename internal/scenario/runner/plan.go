@@ -6,10 +6,11 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/report/view"
-	"github.com/sentproof/sentproof/internal/scenario"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/sentproof/sentproof/internal/report"
+	"github.com/sentproof/sentproof/internal/scenario"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // maxRuns bounds a suite with its repeats, whose records are all held in memory.
@@ -37,7 +38,7 @@ func NewPlan(all []*scenario.Scenario, repeat int, shard report.Shard) (*Plan, e
 		}
 	}
 	if shard.Count > len(plan.Plan) {
-		return nil, fmt.Errorf("there are %d shards for %s, so some would check nothing", shard.Count, view.Plural(len(plan.Plan), "run"))
+		return nil, fmt.Errorf("there are %d shards for %s, so some would check nothing", shard.Count, wording.Plural(len(plan.Plan), "run"))
 	}
 	return plan, nil
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/scenario"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/process"
-	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 const (
@@ -80,7 +80,7 @@ func execute(ctx context.Context, r *scenario.Run, stdout, stderr io.Writer) *ou
 		}
 		return o
 	case <-time.After(within):
-		o.err = fmt.Errorf("%s had not ended after %s, and was stopped", r.Args[0], judge.Duration(within))
+		o.err = fmt.Errorf("%s had not ended after %s, and was stopped", r.Args[0], wording.Duration(within))
 	case <-ctx.Done():
 		o.err = fmt.Errorf("%s was stopped before it had ended", r.Args[0])
 	}

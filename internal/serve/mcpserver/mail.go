@@ -11,7 +11,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/text/mask"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/mailsource"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose/gather"
@@ -180,7 +180,7 @@ func (s *server) followLink(ctx context.Context, in followInput) (followResult, 
 		result := run.Do(ctx, harness.Label{}, step)
 		out.Checks = slices.Insert(out.Checks, 0, newCheck(result.Step.Checks[0]))
 		for _, page := range result.Step.Pages {
-			out.URL, out.Status, out.Text = mask.Text(page.URL), page.Status, term.Shorten(page.Text, maxText)
+			out.URL, out.Status, out.Text = mask.Text(page.URL), page.Status, wording.Shorten(page.Text, maxText)
 		}
 		if result.Failed {
 			break

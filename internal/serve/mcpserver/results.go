@@ -7,7 +7,7 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/report/inspect"
 	"github.com/sentproof/sentproof/internal/text/mask"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 )
 
@@ -22,7 +22,7 @@ func few[T any](items []T) []T { return append([]T{}, items[:min(len(items), max
 func short(texts []string) []string {
 	texts = few(texts)
 	for i, text := range texts {
-		texts[i] = term.Shorten(mask.Text(text), maxText)
+		texts[i] = wording.Shorten(mask.Text(text), maxText)
 	}
 	return texts
 }
@@ -83,7 +83,7 @@ type message struct {
 func newMessage(ctx context.Context, m inbox.Message, full bool) *message {
 	seen := inspect.Of(ctx, m, inspect.Options{})
 	out := &message{
-		Findings: few(seen.Findings), ID: m.ID, Subject: term.Shorten(seen.Subject, 300), From: seen.From, To: few(m.Recipients()),
+		Findings: few(seen.Findings), ID: m.ID, Subject: wording.Shorten(seen.Subject, 300), From: seen.From, To: few(m.Recipients()),
 		Text: seen.Excerpt(300), CTA: seen.CTA, Unsubscribe: seen.Unsubscribe, Codes: few(seen.Codes),
 	}
 	if full {

@@ -12,7 +12,7 @@ import (
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/scenario/runner"
 	"github.com/sentproof/sentproof/internal/text/mask"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 type scenarioInput struct {
@@ -48,7 +48,7 @@ func (s *server) validateScenario(_ context.Context, in scenarioInput) (validate
 	if mistakes, ok := errors.AsType[scenario.Mistakes](err); ok {
 		out.Mistakes, err = few(mistakes), nil
 		for i, m := range out.Mistakes {
-			out.Mistakes[i].Source = term.Shorten(m.Source, 200)
+			out.Mistakes[i].Source = wording.Shorten(m.Source, 200)
 		}
 	}
 	return out, err

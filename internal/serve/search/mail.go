@@ -12,7 +12,7 @@ import (
 	"github.com/sentproof/sentproof/internal/message/htmltext"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/serve/store"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // snippetLength is the most characters of a snippet.
@@ -164,9 +164,9 @@ func (m *Mail) Snippet() string {
 		if p.Type == "text/html" {
 			text = htmltext.Visible(htmltext.Parse(text))
 		}
-		text = term.Shorten(strings.TrimSpace(text), 10*snippetLength)
+		text = wording.Shorten(strings.TrimSpace(text), 10*snippetLength)
 		if text != "" {
-			return term.Shorten(strings.Join(strings.Fields(text), " "), snippetLength)
+			return wording.Shorten(strings.Join(strings.Fields(text), " "), snippetLength)
 		}
 	}
 	return ""

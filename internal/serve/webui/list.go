@@ -12,7 +12,7 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 const (
@@ -122,8 +122,8 @@ func (p *inboxPage) list(r *http.Request, selected string) (list, error) {
 func rowOf(m *search.Mail, at place, copies int) row {
 	to := m.Recipients()
 	return row{
-		ID: m.ID, Href: at.Link(messagePath(m.ID)), From: term.Shorten(sender(m), maxLabel),
-		Subject: term.Shorten(m.Header().Get("Subject"), maxLabel), Snippet: m.Snippet(),
+		ID: m.ID, Href: at.Link(messagePath(m.ID)), From: wording.Shorten(sender(m), maxLabel),
+		Subject: wording.Shorten(m.Header().Get("Subject"), maxLabel), Snippet: m.Snippet(),
 		To: to[:min(len(to), 1)], MoreTo: max(len(to)-1, 0), Files: m.CountAttachments(false),
 		Copies: copies, Received: m.Received, Unread: !m.Read(),
 	}

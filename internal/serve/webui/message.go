@@ -18,6 +18,7 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // maxSource is the most characters of a message's source or text that its page shows.
@@ -54,7 +55,7 @@ type tab struct {
 func (p *inboxPage) load(r *http.Request) (store.Mail, error) {
 	stored, err := p.Store.Message(r.PathValue("id"))
 	if err != nil {
-		return stored, fmt.Errorf("the message %q is %w", term.Shorten(r.PathValue("id"), maxLabel), err)
+		return stored, fmt.Errorf("the message %q is %w", wording.Shorten(r.PathValue("id"), maxLabel), err)
 	}
 	return stored, nil
 }
@@ -88,13 +89,13 @@ func (p *inboxPage) message(r *http.Request, s *screen) error {
 	if m.Tab == "source" {
 		whole = strings.ToValidUTF8(string(stored.Raw), "\uFFFD")
 	}
-	m.Body = term.Shorten(whole, maxSource)
+	m.Body = wording.Shorten(whole, maxSource)
 	m.Cut = m.Body != whole
 
 	if !stored.Flags.Has(store.Seen) {
 		_ = p.Store.SetRead(true, stored.Cursor) // a full disk must not keep mail from being read
 	}
-	s.Message, s.Title = m, term.Shorten(m.Subject, maxLabel)
+	s.Message, s.Title = m, wording.Shorten(m.Subject, maxLabel)
 	return nil
 }
 
@@ -171,7 +172,7 @@ func (p *inboxPage) part(w http.ResponseWriter, r *http.Request) error {
 
 // download sends bytes that a browser saves and never shows, whatever the mail calls them.
 func download(w http.ResponseWriter, name string, data []byte) {
-	name = strings.NewReplacer("/", "_", `\`, "_").Replace(term.Shorten(term.Line(name), maxLabel))
+	name = strings.NewReplacer("/", "_", `\`, "_").Replace(wording.Shorten(term.Line(name), maxLabel))
 	h := w.Header()
 	h.Set("Content-Type", "application/octet-stream")
 	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/serve/store"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
@@ -25,7 +25,7 @@ func (p *inboxPage) trace(r *http.Request, s *screen) error {
 		return err
 	}
 	if err != nil || len(rec.Messages)+len(rec.Attempts)+len(rec.Evidence)+len(rec.Gaps) == 0 {
-		return fmt.Errorf("the trace %q is %w", term.Shorten(id, maxLabel), store.ErrNotFound)
+		return fmt.Errorf("the trace %q is %w", wording.Shorten(id, maxLabel), store.ErrNotFound)
 	}
 	verdict := judge.Judge(rec)
 	run := view.NewPage().Run(rec, verdict, func(i int) string { return messagePath(rec.Messages[i].ID) })

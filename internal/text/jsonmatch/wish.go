@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/text/mask"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // maxShown is how much of a value a sentence shows.
@@ -80,7 +80,7 @@ func (w Wish) String() string {
 		parts = append(parts, w.show(*w.want))
 	}
 	if w.ids != nil {
-		parts = append(parts, fmt.Sprintf("%d IDs, each once: %s", len(w.ids), term.Shorten(strings.Join(w.ids, ", "), maxShown)))
+		parts = append(parts, fmt.Sprintf("%d IDs, each once: %s", len(w.ids), wording.Shorten(strings.Join(w.ids, ", "), maxShown)))
 	}
 	if w.forbid != nil {
 		parts = append(parts, "not "+w.show(*w.forbid))
@@ -102,7 +102,7 @@ func (w Wish) show(value any) string {
 	key := w.path[strings.LastIndexByte(w.path, '.')+1:]
 	var masked map[string]json.RawMessage
 	_ = json.Unmarshal(mask.JSON(Encode(map[string]any{key: value})), &masked) // masking keeps JSON valid
-	return term.Shorten(string(masked[key]), maxShown)
+	return wording.Shorten(string(masked[key]), maxShown)
 }
 
 // Try holds a value against the wish. An error means that it cannot be told.
@@ -138,7 +138,7 @@ func (w Wish) Try(raw json.RawMessage) (Outcome, error) {
 		o.Got = fmt.Sprintf("%d IDs", len(got))
 		for i, list := range [][]string{missing, extra, repeated} {
 			if len(list) > 0 {
-				o.Got += fmt.Sprintf("; %s %s", []string{"missing", "extra", "repeated"}[i], term.Shorten(strings.Join(list, ", "), maxShown))
+				o.Got += fmt.Sprintf("; %s %s", []string{"missing", "extra", "repeated"}[i], wording.Shorten(strings.Join(list, ", "), maxShown))
 			}
 		}
 		o.Missing, o.Extra = missing, extra

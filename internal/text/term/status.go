@@ -6,6 +6,8 @@ import (
 	"os"
 
 	xterm "golang.org/x/term"
+
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // Status replaces the line that the cursor is on, if w is a terminal. The empty text clears it.
@@ -15,7 +17,7 @@ func Status(w io.Writer, text string) {
 	}
 	// A line that wrapped could not be replaced.
 	if width, _, err := xterm.GetSize(int(w.(*os.File).Fd())); err == nil && width > 2 {
-		text = Shorten(Line(text), width-2)
+		text = wording.Shorten(Line(text), width-2)
 	}
 	fmt.Fprint(w, "\r\x1b[K", Line(text))
 }

@@ -29,16 +29,6 @@ func escape(s, keep string) string {
 	return b.String()
 }
 
-// Shorten cuts s to at most n characters, and marks the cut.
-func Shorten(s string, n int) string {
-	for i := range s {
-		if n--; n < 0 {
-			return s[:i] + "…"
-		}
-	}
-	return s
-}
-
 // IsTerminal says whether w can show live progress.
 func IsTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)

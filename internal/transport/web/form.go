@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // Controls selects the elements that [Edit.Control] counts.
@@ -226,14 +227,4 @@ func buttonLabels(buttons []*control) string {
 	return list(labels)
 }
 
-func list(items []string) string {
-	const most = 20
-	switch {
-	case len(items) == 0:
-		return "none"
-	case len(items) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	default:
-		return strings.Join(items, ", ")
-	}
-}
+func list(items []string) string { return wording.List(items, 20, "none") }

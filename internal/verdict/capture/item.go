@@ -7,7 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
 )
 
@@ -122,7 +122,7 @@ func lineItem(text []byte) *item {
 func malformedItem(text []byte, cause error) *item {
 	it := &item{gap: &record.Gap{
 		Name:   "every evidence line is well-formed",
-		Detail: fmt.Sprintf("%v, in: %s", cause, term.Shorten(strings.TrimSpace(string(text)), 300)),
+		Detail: fmt.Sprintf("%v, in: %s", cause, wording.Shorten(strings.TrimSpace(string(text)), 300)),
 		Remedy: "mend the code that logs this line",
 		Time:   time.Now(),
 	}}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // Conduct judges how the sender took the replies that it got. It gives a check
@@ -118,11 +119,11 @@ func (a *analysis) permanentFailures(to string, history []outcome, sends []step)
 	}
 	proof := cmp.Or(a.sameMailAgain(to, history), a.tooFewCommands(to, history, sends))
 	if proof == "" {
-		check.Got = plural(later, "later attempt") + ", which nothing shows to be the same mail"
+		check.Got = wording.Plural(later, "later attempt") + ", which nothing shows to be the same mail"
 		check.Notes = []string{`To tell a retry from other mail, log "send" lines, or refuse at "body".`}
 		return check, true
 	}
-	check.Status, check.Got = record.Fail, fmt.Sprintf("%s after %s: %s", plural(later, "more attempt"), refusal, proof)
+	check.Status, check.Got = record.Fail, fmt.Sprintf("%s after %s: %s", wording.Plural(later, "more attempt"), refusal, proof)
 	check.Next = "A 5xx reply is final. Record the failure, and retry only 4xx replies."
 	return check, true
 }
@@ -182,7 +183,7 @@ func (a *analysis) tooFewCommands(to string, history []outcome, sends []step) st
 	if len(sends) < len(history) || len(jobs) == 0 || len(jobs) > ended {
 		return ""
 	}
-	return fmt.Sprintf("the log has %s for %s", plural(len(sends), "send"), plural(len(jobs), "mail"))
+	return fmt.Sprintf("the log has %s for %s", wording.Plural(len(sends), "send"), wording.Plural(len(jobs), "mail"))
 }
 
 // temporaryFailures passes a sender that tried again and then ran out of tries: every sender must stop some time.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // Describe writes a group for a terminal.
@@ -82,9 +83,9 @@ func (r Report) String() string {
 	}
 	found := "No duplicates"
 	if len(r.Duplicates) > 0 {
-		found = plural(len(r.Duplicates), "duplicate group")
+		found = wording.Plural(len(r.Duplicates), "duplicate group")
 	}
-	fmt.Fprintf(&b, "%s in %s and %s.\n", found, plural(r.Messages, "message"), plural(r.Evidence, "evidence line"))
+	fmt.Fprintf(&b, "%s in %s and %s.\n", found, wording.Plural(r.Messages, "message"), wording.Plural(r.Evidence, "evidence line"))
 	for _, warning := range r.Warnings {
 		fmt.Fprintf(&b, "warning: %s\n", term.Line(warning))
 	}

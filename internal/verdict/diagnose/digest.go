@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // Digest is what diagnosis needs of a message: a few hundred bytes, whatever its size.
@@ -53,7 +53,7 @@ func NewDigest(m inbox.Message, traceHeaders ...string) *Digest {
 	content, header := m.Decode(), m.Header()
 	d := &Digest{
 		id: m.ID, location: m.Location, attempt: m.Attempt, via: m.Via,
-		subject: strings.Clone(term.Shorten(content.Subject, maxSubject)), from: strings.ToLower(content.From),
+		subject: strings.Clone(wording.Shorten(content.Subject, maxSubject)), from: strings.ToLower(content.From),
 		messageID: m.MessageID(), traces: m.TraceIDs(traceHeaders...), recipients: m.Recipients(),
 		key:   cmp.Or(header.Get("Idempotency-Key"), header.Get("X-Idempotency-Key"), header.Get("Resend-Idempotency-Key")),
 		route: routeOf(header.Values("Received")), reply: header.Get("In-Reply-To") != "",

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -239,11 +238,4 @@ func (a *analysis) hasAnEventEach(g *group) bool {
 	return len(distinct(c.all(record.KindEvent), occurrence)) >= len(g.copies) &&
 		len(c.all(record.KindDecision))+len(c.all(record.KindCommand)) > 0 &&
 		!slices.ContainsFunc(c.copies, func(d delivery) bool { return len(d.of[record.KindEvent]) == 0 })
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

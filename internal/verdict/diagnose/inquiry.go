@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // inquiry is a group with all that the log and the wire say about it.
@@ -109,17 +110,6 @@ func (c inquiry) traces() []string {
 
 const maxListed = 5
 
-// list joins the first few items for a sentence.
-func list(items []string) string {
-	if len(items) > maxListed {
-		items = append(slices.Clone(items[:maxListed]), fmt.Sprintf("%d more", len(items)-maxListed))
-	}
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-}
-
 // called names steps of one kind for a sentence: "command c1", "a command" or "2 commands (c1 and c2)".
 func called(steps []step) string {
 	kind, ids := string(steps[0].Kind), distinct(steps, func(s step) string { return s.ID })
@@ -129,9 +119,9 @@ func called(steps []step) string {
 	case len(steps) == 1:
 		return "one " + kind
 	case len(ids) == len(steps):
-		return fmt.Sprintf("%s (%s)", plural(len(steps), kind), list(ids))
+		return fmt.Sprintf("%s (%s)", wording.Plural(len(steps), kind), list(ids))
 	default:
-		return plural(len(steps), kind)
+		return wording.Plural(len(steps), kind)
 	}
 }
 
@@ -139,3 +129,5 @@ func sentence(format string, values ...any) string {
 	text := fmt.Sprintf(format, values...)
 	return strings.ToUpper(text[:1]) + text[1:] + "."
 }
+
+func list(items []string) string { return wording.And(items, maxListed) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // fields reads the values of one line, and keeps the first error.
@@ -19,7 +20,7 @@ type fields struct {
 
 func (f *fields) reject(key, want string) {
 	if f.err == nil {
-		f.err = fmt.Errorf("the evidence line's %q is %s; want %s", key, term.Shorten(term.Line(string(f.values[key])), 60), want)
+		f.err = fmt.Errorf("the evidence line's %q is %s; want %s", key, wording.Shorten(term.Line(string(f.values[key])), 60), want)
 	}
 }
 

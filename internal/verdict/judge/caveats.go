@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // A note with one of these beginnings is worth showing even though its check passed.
@@ -37,7 +38,7 @@ func Caveats(rec *record.Record, v record.Verdict) []string {
 			caveats = append(caveats, note)
 		}
 	}
-	caveats = firstFew(caveats, maxListed)
+	caveats = wording.FirstFew(caveats, maxListed)
 	if rules != nil {
 		caveats = append(caveats, fmt.Sprint("warnings: ", strings.Join(distinct(rules), ", ")))
 	}

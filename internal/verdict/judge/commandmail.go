@@ -11,6 +11,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 func (c *trial) checkCopies(g *graph) []record.Check {
@@ -84,9 +85,9 @@ func (c *trial) checkWindows(g *graph) []record.Check {
 			case received.IsZero():
 				r.unknown("%s, has no time of arrival", d)
 			case received.Before(earliest):
-				r.sideEffect("%s, came %s before %s", d, Duration(earliest.Sub(received)), clock(command.NotBefore)).Next = next
+				r.sideEffect("%s, came %s before %s", d, wording.Duration(earliest.Sub(received)), clock(command.NotBefore)).Next = next
 			case !command.NotAfter.IsZero() && received.After(command.NotAfter):
-				r.sideEffect("%s, came %s after %s", d, Duration(received.Sub(command.NotAfter)), clock(command.NotAfter)).Next = next
+				r.sideEffect("%s, came %s after %s", d, wording.Duration(received.Sub(command.NotAfter)), clock(command.NotAfter)).Next = next
 			default:
 				r.pass("inside it")
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 )
 
@@ -41,8 +42,8 @@ func Explain(rec *record.Record, v record.Verdict) string {
 		fmt.Fprintf(&b, "\n%s\n", strings.TrimRight(diagnose.Describe(duplicate), "\n"))
 	}
 	b.WriteString("\n")
-	for _, caveat := range firstFew(notesOfPassed(v), maxListed) {
-		fmt.Fprintf(&b, "%s\n", term.Line(term.Shorten(caveat, maxShown)))
+	for _, caveat := range wording.FirstFew(notesOfPassed(v), maxListed) {
+		fmt.Fprintf(&b, "%s\n", term.Line(wording.Shorten(caveat, maxShown)))
 	}
 	if len(blocked) > 0 {
 		fmt.Fprintf(&b, "not done: %s\n", term.Line(listOr(blocked, "")))
@@ -69,12 +70,12 @@ func explainCheck(b *strings.Builder, check record.Check, step record.Step) {
 	field(b, "wanted", check.Want)
 	field(b, "seen", check.Got)
 	if check.Waited >= time.Millisecond {
-		field(b, "waited", Duration(check.Waited))
+		field(b, "waited", wording.Duration(check.Waited))
 	}
 	if step.Kind == record.StepEffect {
 		const mostIDs = 50
-		field(b, "missing", strings.Join(firstFew(check.Missing, mostIDs), ", "))
-		field(b, "extra", strings.Join(firstFew(check.Extra, mostIDs), ", "))
+		field(b, "missing", strings.Join(wording.FirstFew(check.Missing, mostIDs), ", "))
+		field(b, "extra", strings.Join(wording.FirstFew(check.Extra, mostIDs), ", "))
 	}
 	for _, note := range check.Notes {
 		field(b, "note", note)
@@ -87,7 +88,7 @@ func explainCheck(b *strings.Builder, check record.Check, step record.Step) {
 
 func field(b *strings.Builder, name, value string) {
 	if value != "" {
-		fmt.Fprintf(b, "  %-9s %s\n", name, term.Line(term.Shorten(value, maxShown)))
+		fmt.Fprintf(b, "  %-9s %s\n", name, term.Line(wording.Shorten(value, maxShown)))
 	}
 }
 
@@ -109,22 +110,8 @@ func describeEnd(rec *record.Record) string {
 	case record.EndDrained:
 		return "the sender was drained"
 	case record.EndSettled:
-		return "nothing happened for " + Duration(rec.Settled)
+		return "nothing happened for " + wording.Duration(rec.Settled)
 	default:
 		return "none"
-	}
-}
-
-// Duration writes a duration no finer than a person cares about.
-func Duration(d time.Duration) string {
-	switch {
-	case d >= time.Minute:
-		return d.Round(time.Second).String()
-	case d >= time.Second:
-		return d.Round(100 * time.Millisecond).String()
-	case d >= time.Millisecond:
-		return d.Round(time.Millisecond).String()
-	default:
-		return d.String()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
+	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 // Judge gives the verdict on a record.
@@ -22,7 +23,7 @@ func Judge(rec *record.Record) record.Verdict {
 
 	checks := c.stepChecks()
 	unasked := c.chainChecks()
-	checked := len(unasked) > 0 || slices.ContainsFunc(rec.Steps, isCheck)
+	checked := len(unasked) > 0 || slices.ContainsFunc(rec.Steps, steps.IsCheck)
 	unasked = slices.Concat(
 		c.deliveryChecks(duplicates), unasked, c.findingChecks(),
 		diagnose.Conduct(input, rec.End == record.EndDrained), c.sightChecks(checked),

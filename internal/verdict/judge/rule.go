@@ -2,9 +2,9 @@ package judge
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 const (
@@ -106,23 +106,5 @@ func narrow[T any](items []T, fits func(T) bool) []T {
 	return items
 }
 
-func firstFew(items []string, most int) []string {
-	if len(items) <= most {
-		return items
-	}
-	return append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
-}
-
 // listOr names the first few items in a sentence, or returns none if there are none.
-func listOr[T ~string](items []T, none string) string {
-	if len(items) == 0 {
-		return none
-	}
-	texts, separator := make([]string, len(items)), ", "
-	for i, item := range items {
-		if texts[i] = string(item); strings.Contains(texts[i], ",") {
-			separator = "; "
-		}
-	}
-	return strings.Join(firstFew(texts, maxListed), separator)
-}
+func listOr[T ~string](items []T, none string) string { return wording.List(items, maxListed, none) }

@@ -7,31 +7,17 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 // Acts says whether a step of this kind can make the application do something.
-func Acts(kind record.StepKind) bool {
-	return kind == record.StepHTTP || kind == record.StepRun || kind == record.StepCheckLinks || usesLink(kind)
-}
+func Acts(kind record.StepKind) bool { return steps.Of(kind).Acts }
 
-func usesLink(kind record.StepKind) bool {
-	return kind == record.StepClick || kind == record.StepSubmit || kind == record.StepUnsubscribe
-}
+func usesLink(kind record.StepKind) bool { return steps.Of(kind).UsesLink }
 
 func passed(s record.Step) bool {
 	return !s.Blocked && !slices.ContainsFunc(s.Checks, func(check record.Check) bool { return check.Status != record.Pass })
-}
-
-// isCheck tells an expectation from a step that only sets things going.
-func isCheck(s record.Step) bool {
-	switch s.Kind {
-	case record.StepHTTP, record.StepSubmit, record.StepEffect:
-		return s.Proves
-	case record.StepRun, record.StepDrained, record.StepFault, record.StepApp:
-		return false
-	default:
-		return true
-	}
 }
 
 // stepChecks goes over what each step saw, with all that the run saw later.
@@ -116,7 +102,7 @@ func (c *trial) reconsiderAbsent(i int, check *record.Check) {
 	check.Notes = append(check.Notes, c.refusalNotes(recipients...)...)
 	for _, d := range candidates {
 		if !c.claimed[d.Delivery] && d.message.Received.After(step.Ended) {
-			check.Notes = append(check.Notes, fmt.Sprintf("%s, came %s after the deadline", d, Duration(d.message.Received.Sub(step.Ended))))
+			check.Notes = append(check.Notes, fmt.Sprintf("%s, came %s after the deadline", d, wording.Duration(d.message.Received.Sub(step.Ended))))
 			check.Next = "allow the sender more time"
 			return
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // trial is a record, indexed for judging.
@@ -191,7 +192,7 @@ func (c *trial) refusalNotes(recipients ...string) []string {
 	for _, r := range c.refusalsOf(recipients) {
 		notes = append(notes, DescribeFailure(*r.attempt, r.Failure))
 	}
-	return firstFew(distinct(notes), maxNotes)
+	return wording.FirstFew(distinct(notes), maxNotes)
 }
 
 func (c *trial) refusalsOf(recipients []string) []refusal {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/report/view"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/mailsource"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
@@ -99,7 +99,7 @@ func (job Job) Run(ctx context.Context) Result {
 func (g *gathering) conclude() {
 	g.Warnings = append(g.Warnings, g.warnings...)
 	if g.lost > 0 {
-		g.Problems = append(g.Problems, fmt.Sprintf("the server has dropped %s, so copies may be missing", view.Plural(g.lost, "item")))
+		g.Problems = append(g.Problems, fmt.Sprintf("the server has dropped %s, so copies may be missing", wording.Plural(g.lost, "item")))
 	}
 	if g.Trace != "" && g.Messages == 0 && g.Evidence == 0 {
 		g.Problems = append(g.Problems, fmt.Sprintf("no message and no evidence line has the trace %q", g.Trace))
