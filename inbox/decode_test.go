@@ -152,13 +152,16 @@ func rules(findings []inbox.Finding) (names []string) {
 	return names
 }
 
+// runWide are the rules that the judge raises, and tests.
+var runWide = []string{"recipients_exposed", "token_shared", "attachment_misdirected", "number_cut", "app_stopped_early"}
+
 func TestEachRuleFindsItsBreach(t *testing.T) {
 	all := breaches()
 	doc, err := os.ReadFile(testkit.Path("docs", "links-and-findings.md"))
 	testkit.Must(t, err)
 	for _, rule := range inbox.Rules() {
 		testkit.Equal(t, rule.Name+" is in the docs", bytes.Contains(doc, fmt.Appendf(nil, "| `%s` | %s |", rule.Name, rule.Severity)), true)
-		if strings.HasPrefix(rule.Name, "dkim_") {
+		if strings.HasPrefix(rule.Name, "dkim_") || slices.Contains(runWide, rule.Name) {
 			continue
 		}
 		found := inbox.Message{Raw: []byte(all[rule.Name]), Via: inbox.ViaSMTP, Junk: rule.Name == "junk"}.Decode().Findings

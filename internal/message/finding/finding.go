@@ -44,7 +44,7 @@ func (l *List) AddIf(certain bool, rule Rule, place, format string, args ...any)
 	if l == nil {
 		return
 	}
-	about := rules[slices.IndexFunc(rules, func(d Description) bool { return d.Rule == rule })]
+	about := Describe(rule)
 	k := kind{rule, about.Severity}
 	if !certain && k.severity == Error {
 		k.severity = Warning

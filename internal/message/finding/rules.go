@@ -64,6 +64,13 @@ const (
 	DKIMMissing     Rule = "dkim_missing"
 	DKIMUnsubscribe Rule = "dkim_unsubscribe_unsigned"
 	DKIMValid       Rule = "dkim_valid"
+
+	// These need the whole run, so the judge raises them.
+	RecipientsExposed     Rule = "recipients_exposed"
+	TokenShared           Rule = "token_shared"
+	AttachmentMisdirected Rule = "attachment_misdirected"
+	NumberCut             Rule = "number_cut"
+	AppStoppedEarly       Rule = "app_stopped_early"
 )
 
 // Description gives a rule's highest severity and its remedy.
@@ -75,6 +82,18 @@ type Description struct {
 
 // Rules describes every rule.
 func Rules() []Description { return slices.Clone(rules) }
+
+// Describe returns the description of one of the rules above.
+func Describe(rule Rule) Description { return rules[places[rule]] }
+
+// places gives each rule's index in rules.
+var places = func() map[Rule]int {
+	places := make(map[Rule]int, len(rules))
+	for i, d := range rules {
+		places[d.Rule] = i
+	}
+	return places
+}()
 
 // CheckNames returns an error for a name that no rule has.
 func CheckNames(names []string) error {
@@ -141,4 +160,10 @@ var rules = []Description{
 	{DKIMMissing, Warning, "Sign the message, or inspect a copy from after the relay that signs it."},
 	{DKIMUnsubscribe, Warning, "List both unsubscribe headers in the signature's h= tag, as RFC 8058 requires."},
 	{DKIMValid, Info, "Nothing needs doing."},
+
+	{RecipientsExposed, Warning, "Send each person a message of their own, or name them only in the envelope."},
+	{TokenShared, Warning, "Make the token inside the loop over recipients, and do not cache the rendered body."},
+	{AttachmentMisdirected, Warning, "Build a new message for each recipient, so that no attachment is carried over."},
+	{NumberCut, Warning, "Check the number in the mail. If it is right, expect the whole of it."},
+	{AppStoppedEarly, Warning, "Keep the application running until the run has ended, so that a late copy can show."},
 }
