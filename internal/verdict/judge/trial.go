@@ -6,17 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // trial is a record, indexed for judging.
 type trial struct {
-	rec *record.Record
+	rec   *record.Record
+	cache *lineage.Cache
 	// lines is the evidence in an order that does not depend on the log's.
 	lines      []record.Evidence
 	deliveries []*delivery
@@ -54,9 +55,12 @@ type refusal struct {
 	attempt *inbox.Attempt
 }
 
-func newTrial(rec *record.Record) *trial {
+func newTrial(rec *record.Record) *trial { return newTrialWith(rec, nil) }
+
+// newTrialWith takes decoded messages from a cache, which may be nil.
+func newTrialWith(rec *record.Record, cache *lineage.Cache) *trial {
 	c := &trial{
-		rec: rec, lines: canonicalOrder(rec.Evidence),
+		rec: rec, cache: cache, lines: canonicalOrder(rec.Evidence),
 		to: map[string][]*delivery{}, byID: map[string][]*delivery{},
 		present: map[record.Delivery]bool{}, claimed: map[record.Delivery]bool{}, forbidden: map[record.Delivery]bool{},
 		refusals: map[string][]refusal{}, accepted: map[string]int{},
@@ -95,7 +99,7 @@ func Deliveries(m inbox.Message) []record.Delivery {
 }
 
 func (c *trial) indexMessage(m *inbox.Message) {
-	read := &mail{message: m, content: sync.OnceValue(m.Decode), traces: m.TraceIDs(c.rec.Policy.TraceHeaders...)}
+	read := &mail{message: m, content: c.cache.Mail(*m).Content, traces: m.TraceIDs(c.rec.Policy.TraceHeaders...)}
 	ids := []string{m.MessageID(), m.ID}
 	if m.Provider != nil {
 		ids = append(ids, strings.Trim(m.Provider.MessageID, "<>"))

@@ -1,0 +1,2 @@
+// Package lineage works out what led to what: which evidence line caused which, and which line each delivery came from.
+package lineage
