@@ -10,6 +10,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 const (
@@ -27,9 +28,10 @@ type act struct {
 	page *visit
 
 	Result
-	claims []*claimedMail
-	points []*record.Check
-	notes  []string
+	claims  []*claimedMail
+	points  []*record.Check
+	notes   []string
+	caveats []record.Caveat
 	// then runs once the step has its place in the record, under the run's lock.
 	then func(step int)
 }
@@ -80,6 +82,7 @@ func (a *act) summary() record.Check {
 		}
 	}
 	check.Want, check.Got, check.Notes = strings.Join(slices.Compact(wants), "; "), strings.Join(slices.Compact(gots), "; "), a.notes
+	judge.AddCaveats(&check, a.caveats...)
 	return check
 }
 
@@ -114,6 +117,21 @@ func (a *act) remark(notes ...string) {
 	}
 	a.notes = append(a.notes, notes...)
 }
+
+// caveat adds a note that even a green verdict shows.
+func (a *act) caveat(kind record.CaveatKind, text string) {
+	a.caveats = append(a.caveats, record.Caveat{Kind: kind, Text: text})
+}
+
+// hazard records what the step under way is doing to the application on purpose.
+func (a *act) hazard(kind record.HazardKind) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.hazards = append(a.hazards, record.Hazard{Kind: kind, Time: a.now(), Step: len(a.steps) + 1})
+}
+
+// now reads the run's clock. Every time in a record is on it; deadlines are not.
+func (r *Run) now() time.Time { return time.Now() }
 
 func (r *Run) within(own time.Duration) time.Duration { return cmp.Or(own, r.options.Within) }
 

@@ -75,6 +75,7 @@ func (r *Run) compile(seen capture.Seen) *record.Record {
 		Messages: append([]inbox.Message{}, seen.Messages...),
 		Attempts: append([]inbox.Attempt{}, seen.Attempts...),
 		Gaps:     seen.Gaps,
+		Hazards:  slices.Clone(r.hazards),
 	}
 }
 

@@ -53,6 +53,8 @@ type Options struct {
 	MapHosts map[string]string
 	// RootCAs are trusted for HTTPS in place of the system's.
 	RootCAs *x509.CertPool
+	// HTTPHeaders are sent with every [Request] and probe, and never with a click.
+	HTTPHeaders map[string]string
 	// Browser makes the clicks that ask for one.
 	Browser Browser
 

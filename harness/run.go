@@ -54,6 +54,7 @@ type Run struct {
 	mu        sync.Mutex
 	steps     []record.Step
 	adopted   []string
+	hazards   []record.Hazard
 	claimed   map[record.Delivery]bool
 	usedLines map[record.Kind][]record.Evidence
 	effects   []Effect

@@ -44,6 +44,8 @@ type Loss struct {
 	Recipients []string  `json:"recipients"`
 	Time       time.Time `json:"time"`
 	Reason     string    `json:"reason"`
+	// MessageIDs are those by which a send line may name the message.
+	MessageIDs []string `json:"message_ids,omitempty"`
 }
 
 // Source is a place that mail arrives at. It is safe for concurrent use.

@@ -15,6 +15,14 @@ const (
 	NotChecked = "not checked: "
 )
 
+// AddCaveats adds notes to a check that are shown even if it passes.
+func AddCaveats(check *record.Check, caveats ...record.Caveat) {
+	for _, caveat := range caveats {
+		check.Caveats = append(check.Caveats, caveat)
+		check.Notes = append(check.Notes, caveat.String())
+	}
+}
+
 func notesOfPassed(v record.Verdict) []string {
 	var notes []string
 	for _, check := range v.Checks {
