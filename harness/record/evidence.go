@@ -37,6 +37,10 @@ type Evidence struct {
 	ID string `json:"id,omitempty"`
 	// Parent is the ID of the line that caused this one.
 	Parent string `json:"parent,omitempty"`
+	// Span is the ID of the [Span] that the line was inferred from. A line that the application wrote has none.
+	Span string `json:"span,omitempty"`
+	// Until is when the span of an inferred command ended. Time is when it began.
+	Until time.Time `json:"until,omitzero"`
 
 	// Source is an event's, and Data an event's or a command's.
 	Source string          `json:"source,omitempty"`

@@ -18,6 +18,11 @@ type fields struct {
 	err    error
 }
 
+func fieldsOf(object []byte) (*fields, error) {
+	f := new(fields)
+	return f, json.Unmarshal(object, &f.values)
+}
+
 func (f *fields) reject(key, want string) {
 	if f.err == nil {
 		f.err = fmt.Errorf("the evidence line's %q is %s; want %s", key, wording.Shorten(term.Line(string(f.values[key])), 60), want)

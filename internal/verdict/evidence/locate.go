@@ -24,12 +24,9 @@ func locate(text []byte) (prefix, object []byte, err error) {
 	if !bytes.Contains(text, []byte(quotedKey)) {
 		return nil, nil, nil
 	}
-	if bytes.IndexByte(text, 0x1b) >= 0 {
-		text = colourCode.ReplaceAll(text, nil)
-	}
 	for at := 0; at < len(text); {
 		start := at + objectStart(text[at:])
-		if keyAndKind.Match(text[at:start]) {
+		if hasKeyAndKind(text[at:start]) {
 			return nil, nil, errDamaged
 		}
 		size, closed, hasKey := scanObject(text[start:])
@@ -41,12 +38,16 @@ func locate(text []byte) (prefix, object []byte, err error) {
 			return nil, nil, errTwo
 		case hasKey:
 			prefix, object = text[:start], found
-		case keyAndKind.Match(found) && !json.Valid(found):
+		case hasKeyAndKind(found) && !json.Valid(found):
 			return nil, nil, errDamaged
 		}
 		at = start + size
 	}
 	return prefix, object, nil
+}
+
+func hasKeyAndKind(text []byte) bool {
+	return bytes.Contains(text, []byte(quotedKey)) && keyAndKind.Match(text)
 }
 
 // objectStart returns the offset of the first brace that a key follows, or else the length.

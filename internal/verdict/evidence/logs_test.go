@@ -22,7 +22,7 @@ func read(files ...string) (string, error) {
 		Malformed: func(file string, line int, _ error) { got = append(got, fmt.Sprint(file, ":", line)) },
 	}
 	for _, file := range files {
-		if err := logs.Read("log", strings.NewReader(file)); err != nil {
+		if _, err := logs.Read("log", strings.NewReader(file)); err != nil {
 			return "", err
 		}
 	}

@@ -2,9 +2,12 @@
 package evidence
 
 import (
-	"encoding/json"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"regexp"
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
@@ -16,43 +19,92 @@ const MaxLine = 1 << 20
 // ErrTooLong is the error for an evidence line of more than [MaxLine] bytes.
 var ErrTooLong = errors.New("the evidence line is longer than 1 MiB; log less in its data or input")
 
-// Parse reads one log line. A line that is not evidence gives false and no
-// error. One that has the evidence key and is malformed gives an error.
-// The result shares no memory with the line.
-func Parse(text []byte) (record.Evidence, bool, error) {
-	l, ok, err := parse(text)
-	return l.Evidence, ok, err
-}
-
-// line is evidence with what is needed to know it again in another file.
-type line struct {
+// Line is an evidence line of a log, well-formed or not. It shares no memory with the log.
+type Line struct {
 	record.Evidence
-	object []byte
+	// Number counts the log's lines from 1.
+	Number int
+	// Err says why the line is malformed. Of the evidence, only TraceID may then be set.
+	Err error
+	// Text is the start of a malformed line, without its collector's envelope.
+	Text string
+
+	// sum knows the line again in another file.
+	sum uint64
 	// unique says that the application would not write these bytes twice.
 	unique bool
 }
 
-func parse(text []byte) (line, bool, error) {
+// maxText is how much of a malformed line is kept.
+const maxText = 4096
+
+var (
+	seed     = maphash.MakeSeed()
+	traceKey = regexp.MustCompile(`"trace_id\\*"\s*:\s*\\*"([^"\\]{1,256})\\*"|\btrace_id="?([^\s"\\]{1,256})`)
+)
+
+func malformed(text []byte, err error) Line {
+	line := Line{Err: err, Text: string(bytes.TrimSpace(text[:min(len(text), maxText)]))}
+	if trace := traceKey.FindSubmatch(text); trace != nil {
+		line.TraceID = string(trace[1]) + string(trace[2])
+	}
+	return line
+}
+
+// Parse reads one log line. A line that is not evidence gives false and no
+// error. One that has the evidence key and is malformed gives an error.
+// The result shares no memory with the line.
+func Parse(text []byte) (record.Evidence, bool, error) {
+	lines := parse(text, envelope{})
+	if len(lines) == 0 {
+		return record.Evidence{}, false, nil
+	}
+	if lines[0].Err != nil {
+		return record.Evidence{}, false, lines[0].Err
+	}
+	return lines[0].Evidence, true, nil
+}
+
+// parse returns the evidence in one line of text. Only a collector's batch holds more than one piece.
+func parse(text []byte, outer envelope) []Line {
+	if !mayHoldEvidence(text) {
+		return nil
+	}
+	if bytes.IndexByte(text, 0x1b) >= 0 {
+		text = colourCode.ReplaceAll(text, nil)
+	}
 	prefix, object, err := locate(text)
-	if len(text) > MaxLine && (object != nil || err != nil) {
-		err = ErrTooLong
+	switch {
+	case object == nil && err == nil:
+		return parseIndirect(text, outer)
+	case len(text) > MaxLine:
+		return []Line{malformed(text, ErrTooLong)}
+	case err != nil:
+		return []Line{malformed(text, err)}
 	}
-	if object == nil || err != nil {
-		return line{}, false, err
+	f, err := fieldsOf(object)
+	if err != nil {
+		return []Line{malformed(text, fmt.Errorf("the evidence line is not valid JSON: %w", err))}
 	}
-	var f fields
-	if err := json.Unmarshal(object, &f.values); err != nil {
-		return line{}, false, fmt.Errorf("the evidence line is not valid JSON: %w", err)
+	return []Line{f.line(text, object, outer.after(prefix))}
+}
+
+// line reads an object that has the evidence key. Text is what to show if it is malformed.
+func (f *fields) line(text, object []byte, outer envelope) Line {
+	if f.json("trace_id") == nil && outer.trace != nil {
+		f.values["trace_id"] = outer.trace
 	}
-	l := line{Evidence: f.evidence(), object: object}
+	line := Line{Evidence: f.evidence(), sum: maphash.Bytes(seed, object)}
 	if f.err != nil {
-		return line{}, false, f.err
+		bad := malformed(text, f.err)
+		bad.TraceID = cmp.Or(line.TraceID, bad.TraceID)
+		return bad
 	}
-	l.unique = !l.Time.IsZero() || l.MessageID != "" || l.ID != "" && l.Kind != record.KindEvent
-	if l.Time.IsZero() {
-		l.Time = f.loggerTime(prefix)
+	line.unique = !line.Time.IsZero() || line.MessageID != "" || line.ID != "" && line.Kind != record.KindEvent
+	if line.Time.IsZero() {
+		line.Time = f.loggerTime(outer)
 	}
-	return l, true, nil
+	return line
 }
 
 // evidence reads only the fields of the line's kind, because loggers use some

@@ -31,16 +31,21 @@ func (f *fields) ownTime() time.Time {
 	return t
 }
 
+// timeKeys are where loggers and collectors note a time, the application's own first.
+var timeKeys = []string{
+	"time", "timestamp", "@timestamp", "ts", "datetime", "Timestamp", "@t", "asctime", "date",
+	"_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP",
+}
+
 // loggerTime is for a line without a time: its logger or its collector may have noted one.
-func (f *fields) loggerTime(prefix []byte) time.Time {
-	for _, key := range []string{"timestamp", "@timestamp", "ts"} {
+func (f *fields) loggerTime(outer envelope) time.Time {
+	for _, key := range timeKeys {
 		text, _ := scalar(f.json(key))
 		if t, ok := parseLocalTime(text); ok {
 			return t
 		}
 	}
-	t, _ := parseLocalTime(string(timestamp.Find(prefix)))
-	return t
+	return outer.time
 }
 
 func parseLocalTime(text string) (time.Time, bool) {

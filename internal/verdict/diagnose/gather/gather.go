@@ -109,9 +109,6 @@ func (g *gathering) conclude() {
 	if g.malformed > maxMalformed {
 		g.Warnings = append(g.Warnings, fmt.Sprintf("%d more evidence lines are malformed", g.malformed-maxMalformed))
 	}
-	if len(g.Logs) > 0 && g.lines == 0 {
-		g.Warnings = append(g.Warnings, `the logs hold no JSON line with an "evidence" key`)
-	}
 }
 
 func (g *gathering) problem(err error) {
@@ -124,21 +121,26 @@ func (g *gathering) problem(err error) {
 func (g *gathering) readLogs(ctx context.Context, served io.Reader) {
 	logs := evidence.Logs{Found: g.addLine, Malformed: g.addMalformed}
 	for _, name := range g.Logs {
-		g.problem(g.readLog(ctx, &logs, name))
+		found, err := g.readLog(ctx, &logs, name)
+		g.problem(err)
+		if !found && err == nil {
+			g.warnings = append(g.warnings, name+` holds no line with an "evidence" key`)
+		}
 	}
-	g.problem(logs.Read("the server's evidence", served))
+	_, err := logs.Read("the server's evidence", served)
+	g.problem(err)
 }
 
-func (g *gathering) readLog(ctx context.Context, logs *evidence.Logs, name string) error {
+func (g *gathering) readLog(ctx context.Context, logs *evidence.Logs, name string) (found bool, err error) {
 	if name == "-" && g.Stdin != nil {
 		if slices.Contains(g.Sources, "-") {
-			return errors.New("standard input can be the mail or a log, but not both")
+			return false, errors.New("standard input can be the mail or a log, but not both")
 		}
 		return logs.Read("stdin", g.Stdin)
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })()
