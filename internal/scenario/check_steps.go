@@ -190,7 +190,12 @@ func (e *Effect) check(at *site) {
 
 func (e *Effect) expects() bool {
 	return e.Want != nil || e.IDs != nil || e.Forbid != nil || e.Unchanged != nil || e.Name != "" ||
-		e.HTTP != nil && e.HTTP.PageChecks != PageChecks{}
+		e.HTTP != nil && e.HTTP.expects()
+}
+
+// OnlyChecksPage says that all that the effect wants is in the page checks of its request.
+func (e *Effect) OnlyChecksPage() bool {
+	return e.HTTP != nil && e.HTTP.expects() && e.Want == nil && e.IDs == nil && e.Forbid == nil && e.Unchanged == nil && e.Path == ""
 }
 
 func (d *Drained) check(at *site) {

@@ -74,11 +74,11 @@ func (d *decoder) object(n *yamltree.Node, name string, into reflect.Value) {
 	fields := fieldsOf(into.Type())
 	at := site{decoder: d, node: n, name: name, given: map[string]given{}}
 	pairs := n.Pairs
-	if short := slices.IndexFunc(fields, func(f field) bool { return f.short }); n.Kind != yamltree.Map {
-		switch bare := n.Kind == yamltree.Null || !n.Quoted && strings.EqualFold(n.Text, "true"); {
-		case bare:
-		case short >= 0:
-			pairs = []yamltree.Pair{{Key: &yamltree.Node{Position: n.Position, Text: fields[short].key}, Value: n}}
+	if n.Kind != yamltree.Map {
+		switch short, hasShort := shortField(into.Type()); {
+		case isBare(n):
+		case hasShort:
+			pairs = []yamltree.Pair{{Key: &yamltree.Node{Position: n.Position, Text: short.key}, Value: n}}
 		default:
 			d.mistake(n.Position, "%s takes keys, not %s; they are %s", name, describe(n), strings.Join(keysOf(into.Type()), ", "))
 			return
@@ -102,6 +102,11 @@ func (d *decoder) object(n *yamltree.Node, name string, into reflect.Value) {
 	if checked, ok := into.Addr().Interface().(interface{ check(*site) }); ok {
 		checked.check(&at)
 	}
+}
+
+// isBare says that a node stands for a struct with no keys.
+func isBare(n *yamltree.Node) bool {
+	return n.Kind == yamltree.Null || !n.Quoted && strings.EqualFold(n.Text, "true")
 }
 
 func describe(n *yamltree.Node) string {
@@ -173,12 +178,12 @@ func (d *decoder) list(n *yamltree.Node, f field) []string {
 	items := n.Items
 	if n.Kind != yamltree.List {
 		items = []*yamltree.Node{n}
-	} else if len(items) == 0 && slices.Contains([]string{"args", "run", "recipients", "actions", "contains", "adopt"}, f.key) {
+	} else if len(items) == 0 && (f.filled || f.arguments) {
 		d.mistake(n.Position, "%s is an empty list; fill it or leave the key out", f.key)
 	}
 	list := make([]string, len(items))
 	for i, item := range items {
-		if i > 0 && (f.key == "args" || f.key == "run") {
+		if i > 0 && f.arguments {
 			before := d.unsure
 			mistakes := len(d.mistakes)
 			if list[i], _ = d.text(item, f.key); len(d.mistakes) == mistakes {

@@ -4,21 +4,42 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
 // field is one key of the format.
 type field struct {
-	key, doc              string
-	index                 []int
-	typ                   reflect.Type
-	enum                  []string
-	required, short, zero bool
+	key, doc                                 string
+	index                                    []int
+	typ                                      reflect.Type
+	enum                                     []string
+	required, short, zero, filled, arguments bool
 }
 
-// fieldsOf lists a struct's keys, with those of the structs that it embeds.
+// target returns the type that the key's value is decoded into in the end.
+func (f field) target() reflect.Type {
+	if h, ok := reflect.New(f.typ).Interface().(holder); ok {
+		return h.held()
+	}
+	if f.typ.Kind() == reflect.Pointer {
+		return f.typ.Elem()
+	}
+	return f.typ
+}
+
+// knownFields maps each struct's type to its []field.
+var knownFields sync.Map
+
+// fieldsOf lists a struct's keys, with those of the structs that it embeds. Other types have none.
 func fieldsOf(t reflect.Type) []field {
+	if known, ok := knownFields.Load(t); ok {
+		return known.([]field)
+	}
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
 	var fields []field
 	for f := range t.Fields() {
 		if f.Anonymous {
@@ -31,13 +52,32 @@ func fieldsOf(t reflect.Type) []field {
 		marks := strings.Split(f.Tag.Get("key"), ",")
 		fields = append(fields, field{
 			key: marks[0], doc: f.Tag.Get("doc"), index: f.Index, typ: f.Type,
-			enum:     strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
-			required: slices.Contains(marks, "required"),
-			short:    slices.Contains(marks, "short"),
-			zero:     slices.Contains(marks, "zero"),
+			enum:      strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
+			required:  slices.Contains(marks[1:], "required"),
+			short:     slices.Contains(marks[1:], "short"),
+			zero:      slices.Contains(marks[1:], "zero"),
+			filled:    slices.Contains(marks[1:], "filled"),
+			arguments: slices.Contains(marks[1:], "arguments"),
 		})
 	}
+	knownFields.Store(t, fields)
 	return fields
+}
+
+func findField(t reflect.Type, match func(field) bool) (field, bool) {
+	fields := fieldsOf(t)
+	if i := slices.IndexFunc(fields, match); i >= 0 {
+		return fields[i], true
+	}
+	return field{}, false
+}
+
+func fieldOf(t reflect.Type, key string) (field, bool) {
+	return findField(t, func(f field) bool { return f.key == key })
+}
+
+func shortField(t reflect.Type) (field, bool) {
+	return findField(t, func(f field) bool { return f.short })
 }
 
 func keysOf(t reflect.Type) []string {
@@ -47,9 +87,6 @@ func keysOf(t reflect.Type) []string {
 	}
 	return keys
 }
-
-// stepKinds are the keys of a step beside its name.
-func stepKinds() []string { return keysOf(reflect.TypeFor[Step]())[1:] }
 
 // holder is any [deferred].
 type holder interface {

@@ -7,6 +7,8 @@
 //	required  the key must be there
 //	short     anything but a mapping in the struct's place is this key's value
 //	zero      a number may be 0
+//	filled    a list may not be empty
+//	arguments a list is a program and its arguments
 package scenario
 
 import (
@@ -18,13 +20,17 @@ import (
 
 // file is a whole scenario. What is deferred is decoded when its values are known.
 type file struct {
-	Name        deferred[string]            `key:"name" doc:"The scenario's name in reports. The default is the file's."`
-	Description deferred[string]            `key:"description" doc:"A note for those who read the file."`
-	Vars        deferred[map[string]string] `key:"vars" doc:"Values by name, used as ${name}. They may use other values."`
+	Name        deferred[string] `key:"name" doc:"The scenario's name in reports. The default is the file's."`
+	Description deferred[string] `key:"description" doc:"A note for those who read the file."`
+	Dir         deferred[string] `key:"dir" doc:"The folder at which paths start. The default is the file's."`
+	Vars        deferred[vars]   `key:"vars" doc:"Values by name, used as ${name}, or with their type as ${name:json}. They may use other values."`
 	Settings
 	App   deferred[App]    `key:"app" doc:"The application, started and stopped for each run. Its output is read as evidence."`
 	Steps []deferred[Step] `key:"steps,required" doc:"What to do and what must hold, in order."`
 }
+
+// vars are any values, by name.
+type vars map[string]JSON
 
 // deferred is a T that is still YAML.
 type deferred[T any] struct{ node *yamltree.Node }
@@ -45,7 +51,7 @@ type Settings struct {
 	MapHosts   map[string]string `key:"map_hosts" doc:"Hosts whose requests go to a test server."`
 	CAFile     string            `key:"ca_file" doc:"PEM certificates to trust for HTTPS and IMAP, in place of the system's."`
 
-	Actions         []string          `key:"actions" doc:"The decisions that the agent may take."`
+	Actions         []string          `key:"actions,filled" doc:"The decisions that the agent may take."`
 	MaxRecipients   int               `key:"max_recipients" doc:"The most recipients that a command may have."`
 	RequireEvidence bool              `key:"require_evidence" doc:"Makes all four pieces of evidence mandatory."`
 	Waive           []string          `key:"waive" doc:"Finding rules that do not fail a message."`
@@ -76,7 +82,7 @@ type Program struct {
 
 // App is the application under test.
 type App struct {
-	Run []string `key:"run" doc:"The program and its arguments. Leave it out for an application that is already running."`
+	Run []string `key:"run,arguments" doc:"The program and its arguments. Leave it out for an application that is already running."`
 	Program
 	Ready  string        `key:"ready" doc:"A URL that answers below 400, or tcp://host:port, once the application is ready."`
 	Within time.Duration `key:"within" doc:"How long it may take to get ready. The default is 1m."`

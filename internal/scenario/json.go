@@ -47,7 +47,7 @@ func (d *decoder) jsonValue(n *yamltree.Node, how typing) any {
 	case n.JSON && !json.Valid([]byte(text)):
 		d.mistake(n.Position, "this has the tag !json, but %q is not JSON", text)
 		return text
-	case n.JSON:
+	case n.JSON, typedPattern.MatchString(n.Text):
 		return json.RawMessage(text)
 	case n.Quoted:
 		return text

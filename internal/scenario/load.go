@@ -48,7 +48,8 @@ func (l Loader) Load(paths []string, texts ...Source) ([]*Scenario, error) {
 	var all []*Scenario
 	mistakes, unused := found.mistakes, maps.Clone(l.Vars)
 	for _, source := range append(found.sources, texts...) {
-		s, wrong := l.preflight(source, unused)
+		s, wrong := l.preflight(source)
+		maps.DeleteFunc(unused, func(name, _ string) bool { return s.givenVars[name] })
 		all, mistakes = append(all, s), append(mistakes, wrong...)
 	}
 	if len(mistakes) == 0 {

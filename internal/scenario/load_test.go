@@ -101,6 +101,8 @@ func FuzzLoad(f *testing.F) {
 			testkit.Contains(t, err.Error(), "nothing was run")
 		} else if len(all[0].Steps) == 0 {
 			t.Error("a scenario without steps is valid")
+		} else if len(text) < 10_000 && !strings.Contains(text, "*") { // aliases, written out, may pass a limit
+			writesTheSame(t, all[0])
 		}
 	})
 }

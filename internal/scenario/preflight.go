@@ -3,7 +3,8 @@ package scenario
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
+	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -13,9 +14,8 @@ import (
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
-// preflight decodes all of a scenario with stand-ins for a run's values. It
-// takes the caller's vars that the scenario has out of unused.
-func (l *Loader) preflight(source Source, unused map[string]string) (*Scenario, Mistakes) {
+// preflight decodes all of a scenario with stand-ins for a run's values.
+func (l *Loader) preflight(source Source) (*Scenario, Mistakes) {
 	doc := yamltree.Parse(source.Text)
 	digest := sha256.Sum256([]byte(strings.Join(doc.Lines, "\n")))
 	s := &Scenario{
@@ -35,7 +35,7 @@ func (l *Loader) preflight(source Source, unused map[string]string) (*Scenario, 
 	default:
 		d.checkFile()
 	}
-	maps.DeleteFunc(unused, func(name, _ string) bool { return d.usedVars[name] || s.vars[name] != nil })
+	s.givenVars = d.usedVars
 	for i := range d.mistakes {
 		d.mistakes[i].Message = d.Secrets.Hide(d.mistakes[i].Message)
 	}
@@ -56,6 +56,9 @@ func (d *decoder) checkFile() {
 		}
 	}
 	d.early = true
+	if dir := s.root.Find("dir").Value; dir != nil {
+		d.changeDir(dir)
+	}
 	if name := s.root.Find("name").Value; name != nil {
 		text, _ := d.filled(name, "name")
 		s.Name = d.Secrets.Hide(text)
@@ -74,54 +77,86 @@ func (d *decoder) checkFile() {
 	}
 }
 
+func (d *decoder) changeDir(n *yamltree.Node) {
+	before := len(d.mistakes)
+	text, sure := d.filled(n, "dir")
+	if len(d.mistakes) > before {
+		return
+	}
+	dir := d.scenario.path(text)
+	if !sure {
+		d.mistake(n.Position, "dir must be known before the run starts, so it cannot use the run's values")
+	} else if err := d.scenario.loader.Limits.PermitPath(dir); err != nil {
+		d.mistake(n.Position, "%v", err)
+	} else if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		d.mistake(n.Position, "there is no folder %s", dir)
+	} else {
+		d.scenario.dir = dir
+	}
+}
+
+// outline decodes a step with the values that there are.
+func (d *decoder) outline(n *yamltree.Node, place string) Outline {
+	outline := Outline{Place: place, Sample: d.decodeStep(n, 1), node: n}
+	for _, f := range stepFields() {
+		if n.Find(f.key).Key != nil {
+			outline.Kind = record.StepKind(f.key)
+		}
+	}
+	if name := n.Find("name").Value; name != nil {
+		outline.Name = name.Text
+	}
+	return outline
+}
+
+// history is what the steps so far give to a later one.
+type history struct {
+	mail, page bool
+	// drained says that a drained step came last, or only no_mail steps since.
+	drained bool
+	// unclear says that a step's kind could not be told, so that it may have given anything.
+	unclear bool
+}
+
+func (h *history) add(o Outline) {
+	h.mail = h.mail || o.Kind == record.StepMail
+	h.page = h.page || o.Traits().GivesPage
+	h.drained = o.Kind == record.StepDrained || h.drained && o.Kind == record.StepNoMail
+	h.unclear = h.unclear || o.Kind == ""
+}
+
+// checkOrder reports a step that builds on what no earlier one gives.
+func (d *decoder) checkOrder(o Outline, before history) {
+	at := o.node.Find(string(o.Kind))
+	switch traits := o.Traits(); {
+	case before.unclear:
+	case traits.NeedsMail && !before.mail:
+		d.mistake(at.Key.Position, "%s acts on the last mail, and no mail step comes before it", o.Kind)
+	case traits.NeedsPage && !before.page:
+		d.mistake(at.Key.Position, "%s acts on the last page, and no http or click step comes before it", o.Kind)
+	case o.Kind == record.StepNoMail && !before.drained && at.Value.Find("for").Key == nil:
+		d.mistake(at.Key.Position, `no_mail needs an end: give it "for", or put a drained step just before it`)
+	}
+}
+
 // checkSteps decodes each step, and checks that what it builds on comes before it.
 func (d *decoder) checkSteps(steps []deferred[Step]) {
-	var previous record.StepKind
-	var mail, page, checks, unclear bool
+	var before history
+	checks := false
 	for _, held := range steps {
-		n, mistakes := held.node, len(d.mistakes)
-		outline := Outline{Line: n.Line, node: n}
-		step := d.decodeStep(n, 1)
-		for _, kind := range stepKinds() {
-			if n.Find(kind).Key != nil {
-				outline.Kind = record.StepKind(kind)
-			}
-		}
-		if name := n.Find("name").Value; name != nil {
-			outline.Name = name.Text
-		}
+		mistakes := len(d.mistakes)
+		outline := d.outline(held.node, fmt.Sprintf("%s:%d", d.scenario.File, held.node.Line))
 		d.scenario.Steps = append(d.scenario.Steps, outline)
 		for _, name := range d.saves {
 			d.saved[name] = nil
 		}
 		d.saves = nil
-
-		at := n.Find(string(outline.Kind)).Key
-		switch kind := outline.Kind; {
-		case unclear:
-		case !mail && (kind == record.StepClick || kind == record.StepCheckLinks || kind == record.StepUnsubscribe):
-			d.mistake(at.Position, "%s acts on the last mail, and no mail step comes before it", kind)
-		case !page && kind == record.StepSubmit:
-			d.mistake(at.Position, "submit acts on the last page, and no http or click step comes before it")
-		case kind == record.StepNoMail && previous != record.StepDrained && n.Find("no_mail").Value.Find("for").Key == nil:
-			d.mistake(at.Position, `no_mail needs an end: give it "for", or put a drained step just before it`)
-		}
-		if outline.Kind != record.StepNoMail || previous != record.StepDrained {
-			previous = outline.Kind // one drained serves several no_mail in a row
-		}
-		mail = mail || step.Mail != nil
-		page = page || step.HTTP != nil || step.Click != nil || step.Unsubscribe != nil
-		checks = checks || step.checksSomething() || len(d.mistakes) > mistakes
-		unclear = unclear || outline.Kind == ""
+		d.checkOrder(outline, before)
+		before.add(outline)
+		checks = checks || outline.checksSomething() || len(d.mistakes) > mistakes
 	}
-	if given := d.scenario.root.Find("steps"); !checks && given.Key != nil && (len(steps) > 0 || given.Value.Kind == yamltree.List || given.Value.Kind == yamltree.Null) {
+	given := d.scenario.root.Find("steps")
+	if !checks && given.Key != nil && (given.Value.Kind == yamltree.List || given.Value.Kind == yamltree.Null) {
 		d.mistake(given.Key.Position, "this scenario checks nothing; add a step such as mail, no_mail or effect")
 	}
-}
-
-func (s *Step) checksSomething() bool {
-	return s.Mail != nil || s.NoMail != nil || s.Decision != nil || s.Command != nil || s.Review != nil ||
-		s.Effect != nil && s.Effect.expects() ||
-		s.HTTP != nil && s.HTTP.PageChecks != PageChecks{} ||
-		s.Submit != nil && s.Submit.PageChecks != PageChecks{}
 }

@@ -30,13 +30,19 @@ type Scenario struct {
 	lines  []string
 	root   *yamltree.Node
 	vars   map[string]*yamltree.Node
+	// givenVars are those of the caller's vars that the scenario has or uses.
+	givenVars map[string]bool
 }
 
 // Outline is what is known of a step before its values are.
 type Outline struct {
 	Kind record.StepKind
 	Name string
-	Line int
+	// Place is its file and line.
+	Place string
+	// Sample is the step with stand-ins for a run's values: ${address.ana} is ana@example.test.
+	Sample Step
+
 	node *yamltree.Node
 }
 
@@ -149,6 +155,7 @@ func (b *Binding) App() (*App, error) {
 func (b *Binding) Step(outline Outline, round int) (Step, error) {
 	d := b.decoder()
 	step := d.decodeStep(outline.node, round)
+	step.Name = b.Secrets.Hide(step.Name)
 	return step, d.err()
 }
 

@@ -42,6 +42,8 @@ func (defs definitions) of(f field) *schema {
 		return &schema{}
 	case *Earlier, *time.Time:
 		return &schema{Type: "string"}
+	case *vars:
+		return &schema{Types: []string{"object", "null"}}
 	case *Save:
 		return &schema{AnyOf: []*schema{{Type: "string"}, ref("texts")}}
 	case *map[string]string:

@@ -130,15 +130,25 @@ func (s *Settings) RootCAs() (*x509.CertPool, error) {
 
 // overlay puts the caller's settings over the file's. Lists and maps are joined.
 func (s *Settings) overlay(over Settings) {
-	if over.Server != "" || over.Mailbox.URL != "" {
-		s.SMTP, s.Server, s.Mailbox = SMTP{}, "", Mailbox{}
-	} else if over.SMTP != (SMTP{}) {
-		s.Server, s.Mailbox = "", Mailbox{}
+	base := reflect.ValueOf(s).Elem()
+	for _, key := range over.replaces() {
+		f, _ := fieldOf(base.Type(), key)
+		base.FieldByIndex(f.index).SetZero()
 	}
-	if over.Actions != nil {
-		s.Actions = nil // to join them would allow more
+	overlay(base, reflect.ValueOf(over))
+}
+
+// replaces returns the keys of a file that do not count under these settings of a caller.
+func (s *Settings) replaces() (keys []string) {
+	if s.Server != "" || s.Mailbox.URL != "" {
+		keys = []string{"smtp", "server", "mailbox"}
+	} else if s.SMTP != (SMTP{}) {
+		keys = []string{"server", "mailbox"}
 	}
-	overlay(reflect.ValueOf(s).Elem(), reflect.ValueOf(over))
+	if s.Actions != nil {
+		keys = append(keys, "actions") // to join them would allow more
+	}
+	return keys
 }
 
 func overlay(base, over reflect.Value) {

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -71,8 +70,8 @@ func (at *site) unknownKey(key *yamltree.Node, keys []string) {
 
 // ownerOf finds the step under which a key belongs that was not indented far enough.
 func (at *site) ownerOf(key string) string {
-	for _, f := range fieldsOf(reflect.TypeFor[Step]()) {
-		if at.name == aStep && at.node.Find(f.key).Key != nil && f.typ.Kind() == reflect.Pointer && slices.Contains(keysOf(f.typ.Elem()), key) {
+	for _, f := range stepFields() {
+		if at.name == aStep && at.node.Find(f.key).Key != nil && slices.Contains(keysOf(f.target()), key) {
 			return f.key
 		}
 	}

@@ -3,12 +3,17 @@ package scenario
 import (
 	"time"
 
-	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/harness"
 )
 
-// Step has its name and one other field set.
+// Step is one thing to do or to expect.
 type Step struct {
-	Name        string       `key:"name" doc:"The criterion, as reports show it."`
+	Name string `key:"name" doc:"The criterion, as reports show it."`
+	Action
+}
+
+// Action has one field set, whose key is the step's kind.
+type Action struct {
 	HTTP        *HTTP        `key:"http" doc:"Make a request, with the trace in its headers."`
 	Run         *Run         `key:"run" doc:"Run a program to its end. Its output is read as evidence."`
 	Decision    *Decision    `key:"decision" doc:"Expect a logged decision."`
@@ -23,11 +28,8 @@ type Step struct {
 	Drained     *Drained     `key:"drained" doc:"The sender has nothing left to send: true, or a probe that says when."`
 	Fault       *Fault       `key:"fault" doc:"Make the sink fail on purpose."`
 	Review      *Review      `key:"review" doc:"A question that a person must answer."`
-	Adopt       []string     `key:"adopt" doc:"Trace IDs of the application's own making that belong to this run."`
+	Adopt       []string     `key:"adopt,filled" doc:"Trace IDs of the application's own making that belong to this run."`
 }
-
-// StepAdopt is the one kind of step that is not recorded.
-const StepAdopt record.StepKind = "adopt"
 
 // Deadline is how long a step may take.
 type Deadline struct {
@@ -49,6 +51,7 @@ type Saving struct {
 
 // HTTP is a request.
 type HTTP struct {
+	becomes[harness.Request]
 	URL     string            `key:"url,required,short" doc:"An absolute http or https URL."`
 	Method  string            `key:"method" doc:"The default is GET, or POST with a body."`
 	Headers map[string]string `key:"headers" doc:"Request headers."`
@@ -62,7 +65,7 @@ type HTTP struct {
 
 // Run is a program that runs to its end.
 type Run struct {
-	Args []string `key:"args,required,short" doc:"The program and its arguments. No shell is involved."`
+	Args []string `key:"args,required,short,arguments" doc:"The program and its arguments. No shell is involved."`
 	Program
 	Exit string `key:"exit" doc:"The exit status, or any. The default is 0."`
 	Saving
@@ -83,8 +86,12 @@ type Line struct {
 	Action  string `key:"action" doc:"The action. A decision's is none for no mail."`
 }
 
+// Trace returns the trace that the line must have, if one is given.
+func (l *Line) Trace() string { return l.TraceID }
+
 // Decision expects a logged decision.
 type Decision struct {
+	becomes[harness.Decision]
 	Line
 	Input Expected `key:"input" doc:"The agent's context. Objects match as subsets."`
 	Deadline
@@ -92,10 +99,11 @@ type Decision struct {
 
 // Command expects a logged command.
 type Command struct {
+	becomes[harness.Command]
 	Line
 	Template        string    `key:"template" doc:"The template's name."`
 	TemplateVersion string    `key:"template_version" doc:"The template's version."`
-	Recipients      []string  `key:"recipients" doc:"Exactly these recipients, in any order."`
+	Recipients      []string  `key:"recipients,filled" doc:"Exactly these recipients, in any order."`
 	Scope           string    `key:"scope" doc:"Whom the command may write to."`
 	IdempotencyKey  string    `key:"idempotency_key" doc:"The idempotency key."`
 	NotBefore       time.Time `key:"not_before" doc:"The start of the time window, in RFC 3339."`
@@ -108,12 +116,13 @@ type Command struct {
 
 // Mail expects a delivery.
 type Mail struct {
+	becomes[harness.Mail]
 	To       string            `key:"to" doc:"An envelope recipient. The default is anyone."`
 	Also     []string          `key:"also" doc:"Further recipients of the same message."`
 	Bcc      []string          `key:"bcc" doc:"Further recipients, who must not be in its headers."`
 	From     string            `key:"from" doc:"The address of the From header."`
 	Subject  string            `key:"subject" doc:"A part of the subject."`
-	Contains []string          `key:"contains" doc:"Texts that the body must show."`
+	Contains []string          `key:"contains,filled" doc:"Texts that the body must show."`
 	Headers  map[string]string `key:"headers" doc:"Headers that must have exactly these values."`
 	Count    int               `key:"count" doc:"How many such messages must come. The default is 1."`
 	Save     Save              `key:"save" doc:"Names for parts of the mail: code, link, link.TEXT, unsubscribe, subject or header.NAME."`
@@ -122,18 +131,21 @@ type Mail struct {
 
 // NoMail expects silence.
 type NoMail struct {
+	becomes[harness.NoMail]
 	To  string        `key:"to" doc:"A recipient. The default is anyone."`
 	For time.Duration `key:"for" doc:"How long to watch. Not needed just after a drained step."`
 }
 
 // Click follows a link.
 type Click struct {
-	Text     string `key:"text" doc:"A part of the link's label."`
-	URL      string `key:"url" doc:"A part of the link's URL."`
-	Selector string `key:"selector" doc:"A CSS selector for the link."`
-	Fresh    bool   `key:"fresh" doc:"Click without the cookies of earlier clicks."`
-	Scanner  bool   `key:"scanner" doc:"A link scanner goes first, and must change nothing."`
-	Browser  bool   `key:"browser" doc:"Click in Chromium, for pages that need JavaScript."`
+	becomes[harness.Click]
+	Text     string  `key:"text" doc:"A part of the link's label."`
+	URL      string  `key:"url" doc:"A part of the link's URL."`
+	Selector string  `key:"selector" doc:"A CSS selector for the link."`
+	Fresh    bool    `key:"fresh" doc:"Click without the cookies of earlier clicks."`
+	Scanner  bool    `key:"scanner" doc:"A link scanner goes first, and must change nothing."`
+	Watch    *Effect `key:"watch" doc:"What the scanner must not change. The default is an effect step that comes next."`
+	Browser  bool    `key:"browser" doc:"Click in Chromium, for pages that need JavaScript."`
 	PageChecks
 	Saving
 	Deadline
@@ -148,6 +160,7 @@ type Form struct {
 
 // Submit sends a form.
 type Submit struct {
+	becomes[harness.Submit]
 	Form
 	PageChecks
 	Saving
@@ -156,6 +169,7 @@ type Submit struct {
 
 // CheckLinks requests a mail's links.
 type CheckLinks struct {
+	becomes[harness.CheckLinks]
 	CTA         bool `key:"cta" doc:"Request the call to action too, which may spend it."`
 	Unsubscribe bool `key:"unsubscribe" doc:"Request the unsubscribe links too."`
 	Deadline
@@ -163,6 +177,7 @@ type CheckLinks struct {
 
 // Unsubscribe opts out.
 type Unsubscribe struct {
+	becomes[harness.Unsubscribe]
 	Via      string `key:"via" enum:"one_click,link" doc:"The default is the first way that the mail offers."`
 	Encoding string `key:"encoding" enum:"multipart,urlencoded" doc:"How one-click is posted. The default is both."`
 	Form
@@ -183,6 +198,7 @@ type Reading struct {
 
 // Effect expects a state.
 type Effect struct {
+	becomes[harness.Effect]
 	Reading
 	Name      string   `key:"name" doc:"The name of a logged effect, in place of a probe."`
 	Forbid    Expected `key:"forbid" doc:"What the value must not match or hold. It is a side effect."`
@@ -191,10 +207,14 @@ type Effect struct {
 }
 
 // Drained says that the sender has nothing queued.
-type Drained struct{ Reading }
+type Drained struct {
+	becomes[harness.Drained]
+	Reading
+}
 
 // Fault is a scripted failure of the sink.
 type Fault struct {
+	becomes[harness.Fault]
 	At    string        `key:"at" enum:"connect,ehlo,auth,mail,rcpt,data,body,ack,quit" doc:"The stage of the SMTP dialogue."`
 	Do    string        `key:"do,required" doc:"drop, stall, greylist, rate_limit or a reply code."`
 	To    string        `key:"to" doc:"Only for mail to this recipient."`
@@ -205,5 +225,6 @@ type Fault struct {
 
 // Review is a question for a person.
 type Review struct {
+	becomes[harness.Review]
 	Question string `key:"question,required,short" doc:"Shown beside the evidence, and answered with sentproof report."`
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // maxExpanded bounds the text that one step, or a whole preflight, may come to with its values put in.
@@ -19,8 +20,9 @@ const maxExpanded = 32 << 20
 const maxVarDepth = 64
 
 var (
-	namePattern = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
-	lonePattern = regexp.MustCompile(`^\$\{([\w.-]+)\}$`)
+	namePattern  = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+	typedPattern = regexp.MustCompile(`^\$\{([\w.-]+):json\}$`)
+	lonePattern  = regexp.MustCompile(`^\$\{([\w.-]+)\}$`)
 )
 
 // runValues are the names that a run gives values to.
@@ -78,7 +80,7 @@ func (d *decoder) expand(n *yamltree.Node) string {
 			return out.String()
 		}
 		d.size += len(name)
-		write(d.value(reference{name, n}))
+		write(d.typedValue(reference{name, n}))
 		rest = after
 	}
 	d.unsure++
@@ -112,6 +114,26 @@ func (s *Scenario) locate(n *yamltree.Node, part string) yamltree.Position {
 		}
 	}
 	return n.Position
+}
+
+// typedValue returns the JSON of ${name:json}, and the text of any other reference.
+func (d *decoder) typedValue(ref reference) string {
+	name, typed := strings.CutSuffix(ref.name, ":json")
+	if !typed || strings.Contains(ref.name, ":-") {
+		return d.value(ref)
+	}
+	if !typedPattern.MatchString(ref.in.Text) {
+		return d.refuse(ref, "must be the whole value; inside a text, write ${%s}", name)
+	}
+	if saved := d.saved[name]; saved != nil {
+		return string(saved)
+	}
+	before := d.unsure
+	text := d.value(reference{name, ref.in})
+	if d.unsure == before && !json.Valid([]byte(text)) {
+		return d.refuse(ref, "needs JSON, such as a number, true or an object, and %q is none; write ${%s} for text", wording.Shorten(text, 80), name)
+	}
+	return text
 }
 
 func (d *decoder) value(ref reference) string {
@@ -189,7 +211,7 @@ func (d *decoder) variable(ref reference) string {
 		return d.refuse(ref, "is past the limit of %d vars that use each other", maxVarDepth)
 	default:
 		d.open = append(d.open, ref.name)
-		known.text, known.sure = d.text(d.scenario.vars[ref.name], ref.name)
+		known = d.expandVar(ref.name)
 		d.open = d.open[:len(d.open)-1]
 		d.vars[ref.name] = known
 	}
@@ -197,6 +219,17 @@ func (d *decoder) variable(ref reference) string {
 		d.unsure++
 	}
 	return known.text
+}
+
+// expandVar gives a list or a mapping as JSON.
+func (d *decoder) expandVar(name string) expanded {
+	n, before := d.scenario.vars[name], d.unsure
+	if n.Kind == yamltree.List || n.Kind == yamltree.Map {
+		text := string(d.json(n, asText))
+		return expanded{text, d.unsure == before}
+	}
+	text, sure := d.text(n, name)
+	return expanded{text, sure}
 }
 
 func (d *decoder) runValue(ref reference, family string) string {
@@ -237,12 +270,14 @@ func (d *decoder) sample(name, family string) string {
 	return name
 }
 
+func isReserved(name string) bool { return name == "round" || slices.Contains(runValues(), name) }
+
 // checkName says whether a var or a saved value may have the name.
 func (d *decoder) checkName(n *yamltree.Node) bool {
 	switch {
 	case !namePattern.MatchString(n.Text):
 		d.mistake(n.Position, "%s cannot name a value; use letters, digits, _ and -", describe(n))
-	case n.Text == "trace" || n.Text == "port" || n.Text == "tmp" || n.Text == "round" || n.Text == "sentproof":
+	case isReserved(n.Text):
 		d.mistake(n.Position, "${%s} is the run's own value; choose another name", n.Text)
 	default:
 		return true

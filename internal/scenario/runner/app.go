@@ -30,34 +30,34 @@ type application struct {
 	serves, reported bool
 }
 
-func (p *play) startApp(ctx context.Context) {
-	app, err := p.binding.App()
+func (s *Session) startApp(ctx context.Context) {
+	app, err := s.binding.App()
 	if app == nil {
 		return
 	}
 	if err == nil && len(app.Run) > 0 {
 		a := &application{serves: app.Ready != ""}
-		a.group, err = process.Start(app.Command(app.Run), io.MultiWriter(&a.tail, p.run.Evidence()), io.MultiWriter(&a.tail, p.run.Evidence()))
+		a.group, err = process.Start(app.Command(app.Run), io.MultiWriter(&a.tail, s.run.Evidence()), io.MultiWriter(&a.tail, s.run.Evidence()))
 		if err == nil {
-			p.app = a
+			s.app = a
 		}
 	}
 	if err == nil && app.Ready != "" {
-		err = p.awaitReady(ctx, app.Ready, cmp.Or(app.Within, programTime))
+		err = s.awaitReady(ctx, app.Ready, cmp.Or(app.Within, programTime))
 	}
 	if err != nil {
-		p.appFailed("the application gets ready", err, "nothing was triggered; mend the application's start, and run it again")
-		p.cutOff, p.inDoubt = true, true
+		s.appFailed("the application gets ready", err, "nothing was triggered; mend the application's start, and run it again")
+		s.actionMissed, s.triggerPending = true, true
 	}
 }
 
-func (p *play) awaitReady(ctx context.Context, target string, within time.Duration) error {
+func (s *Session) awaitReady(ctx context.Context, target string, within time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	last := errors.New("no answer")
 	for {
-		err := p.tryReady(waiting, target)
-		if ended := p.app.ended(); ended != nil || err == nil {
+		err := s.tryReady(waiting, target)
+		if ended := s.app.ended(); ended != nil || err == nil {
 			return ended
 		}
 		if waiting.Err() == nil {
@@ -74,7 +74,7 @@ func (p *play) awaitReady(ctx context.Context, target string, within time.Durati
 	}
 }
 
-func (p *play) tryReady(ctx context.Context, target string) error {
+func (s *Session) tryReady(ctx context.Context, target string) error {
 	if addr, isTCP := strings.CutPrefix(target, "tcp://"); isTCP {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", strings.TrimSuffix(addr, "/"))
 		if err != nil {
@@ -82,7 +82,7 @@ func (p *play) tryReady(ctx context.Context, target string) error {
 		}
 		return conn.Close()
 	}
-	page, err := p.binding.Network.NewClient().Do(ctx, web.Request{URL: target, Stay: true, Discard: true})
+	page, err := s.binding.Network.NewClient().Do(ctx, web.Request{URL: target, Stay: true, Discard: true})
 	if err == nil && page.Status >= http.StatusBadRequest {
 		return fmt.Errorf("status %d", page.Status)
 	}
@@ -105,20 +105,20 @@ func (a *application) ended() error {
 	return nil
 }
 
-func (p *play) checkApp() {
-	if err := p.app.ended(); err != nil && !p.app.reported {
-		p.appFailed("the application keeps running", err, "see its output; what it had left to do is not known")
-		p.inDoubt = true
+func (s *Session) checkApp() {
+	if err := s.app.ended(); err != nil && !s.app.reported {
+		s.appFailed("the application keeps running", err, "see its output; what it had left to do is not known")
+		s.triggerPending = true
 	}
 }
 
-func (p *play) appFailed(want string, err error, next string) {
+func (s *Session) appFailed(want string, err error, next string) {
 	step := record.Step{
-		Kind: record.StepApp, Name: want, Place: p.scenario.Place("app"), Ended: time.Now(),
+		Kind: record.StepApp, Name: want, Place: s.scenario.Place("app"), Ended: time.Now(),
 		Checks: []record.Check{{Status: record.Unknown, Want: want, Got: err.Error(), Next: next}},
 	}
-	if p.app != nil {
-		step.Output, p.app.reported = p.app.tail.String(), true
+	if s.app != nil {
+		step.Output, s.app.reported = s.app.tail.String(), true
 	}
-	p.failed, p.asides = true, append(p.asides, step)
+	s.failed, s.extraSteps = true, append(s.extraSteps, step)
 }

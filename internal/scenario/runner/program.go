@@ -89,18 +89,18 @@ func execute(ctx context.Context, r *scenario.Run, stdout, stderr io.Writer) *ou
 }
 
 // trigger runs a program whose output is evidence.
-func (p *play) trigger(ctx context.Context, r *scenario.Run) *outcome {
-	o := execute(ctx, r, p.run.Evidence(), p.run.Evidence())
+func (s *Session) trigger(ctx context.Context, r *scenario.Run) *outcome {
+	o := execute(ctx, r, s.run.Evidence(), s.run.Evidence())
 	if o.group != nil && o.group.Alive() {
-		p.groups = append(p.groups, o.group)
+		s.groups = append(s.groups, o.group)
 	}
 	return o
 }
 
-func (p *play) runProgram(ctx context.Context, outline scenario.Outline, r *scenario.Run) harness.Result {
-	step := p.outlined(outline)
+func (s *Session) runProgram(ctx context.Context, outline scenario.Outline, r *scenario.Run) harness.Result {
+	step := newStep(outline)
 	step.Name, step.Started = cmp.Or(outline.Name, "run "+filepath.Base(r.Args[0])), time.Now()
-	o := p.trigger(ctx, r)
+	o := s.trigger(ctx, r)
 	stdout, err := o.stdout.bytes()
 	if o.err != nil || len(r.Save) == 0 {
 		err = o.err
@@ -115,7 +115,7 @@ func (p *play) runProgram(ctx context.Context, outline scenario.Outline, r *scen
 		check.Got = o.group.Status().String()
 	}
 	step.Checks, step.Output = []record.Check{check}, o.tail.String()
-	p.run.Note(step)
+	s.run.Note(step)
 	return harness.Result{Step: step, Failed: err != nil, Body: stdout}
 }
 

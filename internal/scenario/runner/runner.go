@@ -92,20 +92,44 @@ func (r *Runner) Close() {
 	}
 }
 
-// Once does one run of a scenario, with a fresh trace, sink and application.
-func (r *Runner) Once(ctx context.Context, s *scenario.Scenario) (*record.Record, record.Verdict) {
-	defer r.takeTurn(s)()
-	p := &play{scenario: s, values: values{sentproof: cmp.Or(r.Sentproof, "sentproof")}}
-	defer p.values.release()
-	p.binding = s.Bind(p.values.get)
+// Outcome is a run that has ended.
+type Outcome struct {
+	Record  *record.Record
+	Verdict record.Verdict
+	// Values are those that the run gave to references, by names such as "address.ana".
+	Values map[string]string
+}
+
+// Play does one run of a scenario, with a fresh trace, sink and application.
+func (r *Runner) Play(ctx context.Context, file *scenario.Scenario) Outcome {
+	defer r.takeTurn(file)()
+	s := r.newSession(file)
+	defer s.values.release()
+	return s.outcome(s.play(ctx))
+}
+
+// Once is [Runner.Play] for a caller that needs no values.
+func (r *Runner) Once(ctx context.Context, file *scenario.Scenario) (*record.Record, record.Verdict) {
+	outcome := r.Play(ctx, file)
+	return outcome.Record, outcome.Verdict
+}
+
+func (r *Runner) newSession(file *scenario.Scenario) *Session {
+	s := &Session{scenario: file, values: values{sentproof: cmp.Or(r.Sentproof, "sentproof")}}
+	s.binding = file.Bind(s.values.get)
 	r.mu.Lock()
-	chromium := r.browser
-	r.mu.Unlock()
-	rec, verdict := p.perform(ctx, chromium)
-	// Mail is evidence, and stays as it was sent.
+	defer r.mu.Unlock()
+	if r.browser != nil {
+		s.browser = r.browser
+	}
+	return s
+}
+
+// outcome takes the credentials that were put in out of a run. Mail is evidence, and stays as it was sent.
+func (s *Session) outcome(rec *record.Record, verdict record.Verdict) Outcome {
 	rest := *rec
 	rest.Messages = nil
-	rest = credentials.Scrub(&p.binding.Secrets, rest)
+	rest = credentials.Scrub(&s.binding.Secrets, rest)
 	rest.Messages = rec.Messages
-	return &rest, credentials.Scrub(&p.binding.Secrets, verdict)
+	return Outcome{Record: &rest, Verdict: credentials.Scrub(&s.binding.Secrets, verdict), Values: s.values.made}
 }

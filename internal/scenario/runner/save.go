@@ -14,15 +14,14 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/htmltext"
-	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // save keeps the parts of a result that a step names. One that is not there is a failure.
-func (p *play) save(outline scenario.Outline, s scenario.Step, result harness.Result) {
-	names, pick := saves(s), func(path string) (json.RawMessage, error) { return partOfBody(result, path) }
-	if s.Mail != nil {
+func (s *Session) save(t task, result harness.Result) {
+	names, pick := t.step.Saves(), func(path string) (json.RawMessage, error) { return partOfBody(result, path) }
+	if t.step.Mail != nil {
 		pick = func(part string) (json.RawMessage, error) {
 			text, err := partOfMail(result.Messages[len(result.Messages)-1], part)
 			return jsonmatch.Encode(text), err
@@ -30,37 +29,13 @@ func (p *play) save(outline scenario.Outline, s scenario.Step, result harness.Re
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if value, err := pick(names[name]); err != nil {
-			p.aside(outline, "save "+name, record.Check{
+			s.failBeside(t.outline, "save "+name, record.Check{
 				Status: record.Fail, Want: "one value for " + cmp.Or(names[name], name), Got: err.Error(), Next: "compare the result with what the step saves",
 			})
 		} else {
-			p.binding.Save(name, value)
+			s.binding.Save(name, value)
 		}
 	}
-}
-
-func saves(s scenario.Step) scenario.Save {
-	all := scenario.Save{}
-	call := scenario.Call{HTTP: s.HTTP, Run: s.Run}
-	switch {
-	case s.Mail != nil:
-		return s.Mail.Save
-	case s.Click != nil:
-		return s.Click.Save
-	case s.Submit != nil:
-		return s.Submit.Save
-	case s.Effect != nil:
-		maps.Copy(all, s.Effect.Save)
-		call = s.Effect.Call
-	case s.Drained != nil:
-		call = s.Drained.Call
-	}
-	if call.HTTP != nil {
-		maps.Copy(all, call.HTTP.Save)
-	} else if call.Run != nil {
-		maps.Copy(all, call.Run.Save)
-	}
-	return all
 }
 
 func partOfBody(result harness.Result, path string) (json.RawMessage, error) {

@@ -4,121 +4,79 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"reflect"
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/scenario"
 )
 
-// do turns a step of the file into one of the engine, and does it.
-func (p *play) do(ctx context.Context, i int, outline scenario.Outline, s scenario.Step) harness.Result {
-	if s.Run != nil {
-		return p.runProgram(ctx, outline, s.Run)
-	}
-	return p.run.Do(ctx, p.label(outline), p.translate(i, s))
+// task is a step with its values put in, and its place among the others.
+type task struct {
+	outline scenario.Outline
+	step    scenario.Step
+	// following are the steps after it, as far as they are known.
+	following []scenario.Outline
 }
 
-func (p *play) translate(i int, s scenario.Step) harness.Step {
-	switch {
-	case s.HTTP != nil:
-		return request(s.HTTP)
-	case s.Decision != nil:
-		d := s.Decision
-		p.adopt(d.TraceID)
-		return harness.Decision{ID: d.ID, Parent: d.Parent, Action: d.Action, Input: given(d.Input), Within: d.Within}
-	case s.Command != nil:
-		c := s.Command
-		p.adopt(c.TraceID)
-		return harness.Command{
-			ID: c.ID, Parent: c.Parent, Action: c.Action, Template: c.Template, TemplateVersion: c.TemplateVersion,
-			Recipients: c.Recipients, Scope: c.Scope, IdempotencyKey: c.IdempotencyKey, NotBefore: c.NotBefore, NotAfter: c.NotAfter,
-			Subject: c.Subject, CTAURL: c.CTAURL, Data: given(c.Data), Within: c.Within,
+func (s *Session) perform(ctx context.Context, t task) harness.Result {
+	if t.step.Run != nil {
+		return s.runProgram(ctx, t.outline, t.step.Run)
+	}
+	if line, ok := t.step.Body().(interface{ Trace() string }); ok && line.Trace() != "" && line.Trace() != s.run.TraceID() {
+		s.run.Adopt(line.Trace())
+	}
+	return s.run.Do(ctx, label(t.outline), s.translate(t))
+}
+
+// translate turns a step of the format into one of package harness. Only what is more than data needs a case here.
+func (s *Session) translate(t task) harness.Step {
+	switch body := t.step.Body().(type) {
+	case *scenario.Effect:
+		return *s.effect(body)
+	case *scenario.Drained:
+		return harness.Drained{Until: *s.effect(&scenario.Effect{Reading: body.Reading})}
+	case *scenario.Click:
+		click := carried[harness.Click](s, body)
+		if click.Watch == nil {
+			click.Watch = s.nextEffect(t.following)
 		}
-	case s.Mail != nil:
-		m := s.Mail
-		return harness.Mail{
-			To: m.To, Also: m.Also, Bcc: m.Bcc, From: m.From, Subject: m.Subject, Contains: m.Contains,
-			Headers: m.Headers, Count: m.Count, Within: m.Within,
-		}
-	case s.NoMail != nil:
-		return harness.NoMail{To: s.NoMail.To, For: s.NoMail.For}
-	case s.Click != nil:
-		c := s.Click
-		return harness.Click{
-			Text: c.Text, URL: c.URL, Selector: c.Selector, Fresh: c.Fresh, Scanner: c.Scanner, Watch: p.nextEffect(i), Browser: c.Browser,
-			Status: c.Status, LandsOn: c.LandsOn, Sees: c.Sees, NotSees: c.NotSees, Within: c.Within,
-		}
-	case s.Submit != nil:
-		f := s.Submit
-		return harness.Submit{
-			Fields: f.Fields, Form: f.Form.Form, Button: f.Button,
-			Status: f.Status, LandsOn: f.LandsOn, Sees: f.Sees, NotSees: f.NotSees, Within: f.Within,
-		}
-	case s.CheckLinks != nil:
-		return harness.CheckLinks{CTA: s.CheckLinks.CTA, Unsubscribe: s.CheckLinks.Unsubscribe, Within: s.CheckLinks.Within}
-	case s.Unsubscribe != nil:
-		return p.unsubscribe(i, s.Unsubscribe)
-	case s.Effect != nil:
-		return *p.effect(s.Effect)
-	case s.Drained != nil:
-		return harness.Drained{Until: *p.effect(&scenario.Effect{Reading: s.Drained.Reading})}
-	case s.Fault != nil:
-		return harness.Fault(s.Fault.Sink())
+		return click
+	case *scenario.Unsubscribe:
+		return s.unsubscribe(t)
 	default:
-		return harness.Review{Question: s.Review.Question}
+		step := reflect.New(t.step.GoType()).Elem()
+		s.carryValue(step, reflect.ValueOf(body))
+		return step.Interface().(harness.Step)
 	}
 }
 
-func (p *play) adopt(trace string) {
-	if trace != "" && trace != p.run.TraceID() {
-		p.run.Adopt(trace)
-	}
-}
-
-// given keeps a value that the file left out apart from null.
-func given(value []byte) any {
-	if value == nil {
-		return nil
-	}
-	return json.RawMessage(value)
-}
-
-func request(h *scenario.HTTP) harness.Request {
-	return harness.Request{
-		URL: h.URL, Method: h.Method, Headers: h.Headers, JSON: given(h.JSON), Form: h.Form, Body: h.Body,
-		Status: h.Status, LandsOn: h.LandsOn, Sees: h.Sees, NotSees: h.NotSees, Within: h.Within,
-	}
-}
-
-func (p *play) effect(e *scenario.Effect) *harness.Effect {
-	effect := &harness.Effect{
-		Name: e.Name, Path: e.Path, Want: given(e.Want), IDs: given(e.IDs),
-		Forbid: given(e.Forbid), Unchanged: given(e.Unchanged), Within: e.Within,
-	}
+func (s *Session) effect(e *scenario.Effect) *harness.Effect {
+	effect := carried[harness.Effect](s, *e)
 	switch {
-	case e.HTTP != nil && e.HTTP.PageChecks != scenario.PageChecks{} && e.Want == nil && e.IDs == nil && e.Forbid == nil && e.Unchanged == nil && e.Path == "":
-		effect.Probe, effect.Want = p.pageProbe(e.HTTP), pageAsWanted
+	case e.OnlyChecksPage():
+		effect.Probe, effect.Want = s.pageProbe(e.HTTP), pageAsWanted
 	case e.HTTP != nil:
-		effect.Probe = p.run.Fetch(request(e.HTTP))
+		effect.Probe = s.run.Fetch(carried[harness.Request](s, e.HTTP))
 	case e.Run != nil:
 		effect.Probe = probeProgram(e.Run)
 	}
-	return effect
+	return &effect
 }
 
 const pageAsWanted = "the page is as the step says"
 
 // pageProbe is for an effect that has only page checks, which are then what it wants.
-func (p *play) pageProbe(h *scenario.HTTP) harness.Probe {
-	checked := request(h)
+func (s *Session) pageProbe(h *scenario.HTTP) harness.Probe {
+	checked := carried[harness.Request](s, h)
 	plain := checked
 	plain.LandsOn, plain.Sees, plain.NotSees = "", "", ""
 	return func(ctx context.Context) (json.RawMessage, error) {
-		_, unmet := p.run.Fetch(checked)(ctx)
+		_, unmet := s.run.Fetch(checked)(ctx)
 		if unmet == nil {
 			return json.Marshal(pageAsWanted)
 		}
-		if _, err := p.run.Fetch(plain)(ctx); err != nil {
+		if _, err := s.run.Fetch(plain)(ctx); err != nil {
 			return nil, err
 		}
 		return json.Marshal(unmet.Error())
@@ -126,14 +84,14 @@ func (p *play) pageProbe(h *scenario.HTTP) harness.Probe {
 }
 
 // nextEffect returns the effect that a link is about to be held to, so that a scanner can be seen not to bring it about.
-func (p *play) nextEffect(i int) *harness.Effect {
-	for _, outline := range p.scenario.Steps[i+1:] {
+func (s *Session) nextEffect(following []scenario.Outline) *harness.Effect {
+	for _, outline := range following {
 		if outline.Kind == record.StepDrained || outline.Kind == record.StepSubmit {
 			continue
 		}
 		if outline.Kind == record.StepEffect {
-			if step, err := p.binding.Step(outline, 1); err == nil {
-				return p.effect(step.Effect)
+			if step, err := s.binding.Step(outline, 1); err == nil {
+				return s.effect(step.Effect)
 			}
 		}
 		break
@@ -141,35 +99,31 @@ func (p *play) nextEffect(i int) *harness.Effect {
 	return nil
 }
 
-func (p *play) unsubscribe(i int, u *scenario.Unsubscribe) harness.Step {
-	step := harness.Unsubscribe{
-		Via: u.Via, Encoding: u.Encoding, Fields: u.Fields, Form: u.Form.Form, Button: u.Button, Control: u.Control, Within: u.Within,
+func (s *Session) unsubscribe(t task) harness.Step {
+	step := carried[harness.Unsubscribe](s, t.step.Unsubscribe)
+	if step.Effect == nil && len(t.following) > 0 && t.following[0].Kind != record.StepSubmit {
+		step.Effect = s.nextEffect(t.following)
 	}
-	if next := p.scenario.Steps[i+1:]; u.Effect != nil {
-		step.Effect = p.effect(u.Effect)
-	} else if len(next) > 0 && next[0].Kind != record.StepSubmit {
-		step.Effect = p.nextEffect(i)
-	}
-	if u.SendAgain != nil {
+	if t.step.Unsubscribe.SendAgain != nil {
 		round := 0
 		step.SendAgain = func(ctx context.Context) error {
 			round++
-			again, err := p.binding.Step(p.scenario.Steps[i], round)
+			again, err := s.binding.Step(t.outline, round)
 			if err != nil {
 				return err
 			}
-			return p.call(ctx, again.Unsubscribe.SendAgain)
+			return s.call(ctx, again.Unsubscribe.SendAgain)
 		}
 	}
 	return step
 }
 
-func (p *play) call(ctx context.Context, c *scenario.Call) error {
+func (s *Session) call(ctx context.Context, c *scenario.Call) error {
 	if c.Run != nil {
-		return p.trigger(ctx, c.Run).err
+		return s.trigger(ctx, c.Run).err
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.HTTP.Within, programTime))
 	defer cancel()
-	_, err := p.run.Fetch(request(c.HTTP))(ctx)
+	_, err := s.run.Fetch(carried[harness.Request](s, c.HTTP))(ctx)
 	return err
 }

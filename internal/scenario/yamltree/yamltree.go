@@ -1,5 +1,5 @@
-// Package yamltree reads one YAML document into a small tree whose nodes know
-// their place and keep their spelling. Aliases and merge keys are resolved.
+// Package yamltree reads one YAML document into a small tree whose nodes know their place and
+// keep their spelling, and writes such a tree. Aliases and merge keys are resolved.
 package yamltree
 
 import (
@@ -52,6 +52,8 @@ type Node struct {
 	JSON  bool
 	Items []*Node
 	Pairs []Pair
+	// Comment is written above a document, a key or a list's item. Reading keeps none.
+	Comment string
 
 	size, height int
 }
@@ -86,7 +88,7 @@ type Document struct {
 
 // YAML ends a bare word in [...] or {...} at any brace. So that ${name} needs
 // no quotes there, the parser gets noncharacters in place of its braces.
-var reference = regexp.MustCompile(`\$\{([\w.-]+(?::-[^{}\n]*)?)\}`)
+var reference = regexp.MustCompile(`\$\{([\w.-]+(?::-[^{}\n]*|:json)?)\}`)
 
 func hideReferences(s string) string { return reference.ReplaceAllString(s, "$$\ufdd0${1}\ufdd1") }
 
