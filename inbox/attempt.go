@@ -42,6 +42,14 @@ type Attempt struct {
 	Failures []Failure `json:"failures,omitempty"`
 	// Delivered holds the IDs of the messages that were stored.
 	Delivered []string `json:"delivered,omitempty"`
+	// Held lists the scheduled mail that the provider has accepted and holds until it is due.
+	Held []HeldMail `json:"held,omitempty"`
+	// Withdrawn holds the IDs of scheduled messages that the sender cancelled. One that is in
+	// Delivered too was stored at once by a sink without a clock, and would never have arrived.
+	Withdrawn []string `json:"withdrawn,omitempty"`
+	// Unserved is the method and path of a request to a provider's API that the sink does
+	// not serve. Whether the real provider would have sent mail for it is not known.
+	Unserved string `json:"unserved,omitempty"`
 	// Body is what was received of a message that was not delivered.
 	Body []byte `json:"body,omitempty"`
 	// Provider is set for a request to an HTTP API.
@@ -51,6 +59,19 @@ type Attempt struct {
 	Suppressed bool `json:"suppressed,omitempty"`
 	// Transcript is the dialogue, or the HTTP request and response, with credentials masked.
 	Transcript []Line `json:"transcript,omitempty"`
+}
+
+// Accepted reports whether the attempt's mail, or some of it, was taken: now, for later, or by an earlier request.
+func (a Attempt) Accepted() bool {
+	return len(a.Delivered) > 0 || len(a.Held) > 0 || len(a.Withdrawn) > 0 || a.Suppressed
+}
+
+// HeldMail is a scheduled message that has not been delivered yet.
+type HeldMail struct {
+	// ID is the one that the message will have.
+	ID  string    `json:"id"`
+	To  []string  `json:"to"`
+	Due time.Time `json:"due"`
 }
 
 // Failure is a refusal, or a reply that never reached the sender.
@@ -64,7 +85,7 @@ type Failure struct {
 	Text string `json:"text"`
 	// Permanent says that the reply told the sender not to try again.
 	Permanent bool `json:"permanent,omitempty"`
-	// Unheard says that the sender left before the reply.
+	// Unheard says that the sender left before the reply, or that the provider's answer did not tell of the failure.
 	Unheard bool `json:"unheard,omitempty"`
 	// Scripted says that an injected fault caused the failure.
 	Scripted bool `json:"scripted,omitempty"`

@@ -65,6 +65,12 @@ type Provider struct {
 	Composed bool `json:"composed,omitempty"`
 	// Scheduled is when the provider was asked to deliver the message, as the request wrote it.
 	Scheduled string `json:"scheduled,omitempty"`
+	// Due is the time that Scheduled stands for, if it could be read.
+	Due time.Time `json:"due,omitzero"`
+	// Unsubscribes says that the request asked the provider to add its own unsubscribe link,
+	// and UnsubscribeTag is the text that it was to put the link in place of.
+	Unsubscribes   bool   `json:"unsubscribes,omitempty"`
+	UnsubscribeTag string `json:"unsubscribe_tag,omitempty"`
 	// Template names a template hosted by the provider. The message's content is then unknown.
 	Template     string          `json:"template,omitempty"`
 	TemplateData json.RawMessage `json:"template_data,omitempty"`
