@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/smtpsink/internal/provider"
@@ -26,7 +25,10 @@ func (s *Sink) ProviderHandler() http.Handler {
 			}
 		}
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if s.servePublished(w, r) {
+			return
+		}
 		http.Error(w, "sentproof serves only these routes of the providers' APIs:\n"+strings.Join(served, "\n"), http.StatusNotFound)
 	})
 	return mux
@@ -54,7 +56,7 @@ func (s *Sink) serveAPI(api provider.API, w http.ResponseWriter, r *http.Request
 	}
 	defer s.workers.Done()
 	x := exchange{api: api, request: r, draft: draft{sink: s, Attempt: inbox.Attempt{
-		Via: inbox.ViaAPI, Peer: r.RemoteAddr, TLS: r.TLS != nil, Started: time.Now(), Provider: &inbox.Provider{Name: api.Name},
+		Via: inbox.ViaAPI, Peer: r.RemoteAddr, TLS: r.TLS != nil, Started: s.config.now(), Provider: &inbox.Provider{Name: api.Name},
 	}}}
 	x.list()
 	defer x.unlist()

@@ -16,18 +16,26 @@ import (
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
-func post(s *Sink, path, body string, headers ...string) *httptest.ResponseRecorder {
-	request := httptest.NewRequest(http.MethodPost, "http://127.0.0.1"+path, strings.NewReader(body))
+func newRequest(method, target, body string, headers ...string) *http.Request {
+	request := httptest.NewRequest(method, target, strings.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
-	if strings.Contains(path, "messages") {
+	if strings.Contains(target, "messages") || strings.HasPrefix(body, "Action=") {
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
+	return request
+}
+
+func call(s *Sink, method, path, body string, headers ...string) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
-	s.ProviderHandler().ServeHTTP(response, request)
+	s.ProviderHandler().ServeHTTP(response, newRequest(method, "http://127.0.0.1"+path, body, headers...))
 	return response
+}
+
+func post(s *Sink, path, body string, headers ...string) *httptest.ResponseRecorder {
+	return call(s, http.MethodPost, path, body, headers...)
 }
 
 const (

@@ -18,10 +18,10 @@ type command struct {
 	bareLF bool
 	// answered says that conn has replied, so the library's own reply is dropped.
 	answered bool
-	// challenged says that the next line is a credential, and secretive that it may be one.
-	challenged, secretive bool
-	// doomed says that the command was pipelined behind a refusal, so its own is no new failure.
-	doomed                        bool
+	// challenged says that the next line is a credential, and maybeCredential that it may be one.
+	challenged, maybeCredential bool
+	// afterRefusal says that the command was pipelined behind a refusal, so its own is no new failure.
+	afterRefusal                  bool
 	scripted, stalled, unrecorded bool
 }
 
@@ -106,14 +106,14 @@ func (c *conn) begin(verb string) {
 		verb = "STARTTLS" // the library would take it for that
 	}
 	stage := stageOf(verb)
-	c.lastWord.code = 0
+	c.unconfirmedReply.code = 0
 	c.command = command{
 		verb: verb, stage: stage,
-		secretive:  verb == "AUTH" || c.command.secretive && stage == inbox.StageCommand && verb != "RSET" && verb != "NOOP",
-		doomed:     c.tx.refused && (stage == inbox.StageRcpt && !c.tx.open || stage == inbox.StageData && len(c.tx.accepted) == 0),
-		unrecorded: verb == "NOOP" && !c.tx.open, // a pool's keep-alives would fill the transcript
+		maybeCredential: verb == "AUTH" || c.command.maybeCredential && stage == inbox.StageCommand && verb != "RSET" && verb != "NOOP",
+		afterRefusal:    c.tx.refused && (stage == inbox.StageRcpt && !c.tx.open || stage == inbox.StageData && len(c.tx.accepted) == 0),
+		unrecorded:      verb == "NOOP" && !c.tx.open, // a pool's keep-alives would fill the transcript
 	}
-	if verb == "QUIT" || verb == "RSET" || verb == "NOOP" || c.command.doomed {
+	if verb == "QUIT" || verb == "RSET" || verb == "NOOP" || c.command.afterRefusal {
 		return
 	}
 	if stage == inbox.StageEHLO || stage == inbox.StageTLS {
@@ -130,7 +130,7 @@ func (c *conn) transcribe(line, argument string) {
 		return
 	case c.command.verb == "AUTH" && response != "":
 		line = "AUTH " + mechanism + " " + masked
-	case c.command.verb != "AUTH" && c.command.secretive: // sent ahead of a challenge that never came
+	case c.command.verb != "AUTH" && c.command.maybeCredential: // sent ahead of a challenge that never came
 		line = masked
 	}
 	c.attempt.note(inbox.Client, clipLine(line))
@@ -142,10 +142,10 @@ func (c *conn) intercept(argument string) {
 	case "EHLO", "HELO":
 		c.identity.Helo = clipLine(argument)
 		c.attempt.Helo = c.identity.Helo
-		c.strikeOnce()
+		c.applyFaultOnce()
 	case "AUTH":
 		if !c.lacksTLS() {
-			c.strikeOnce()
+			c.applyFaultOnce()
 		}
 	case "STARTTLS":
 		if c.sink.tls != nil && !c.identity.TLS {
@@ -162,7 +162,7 @@ func (c *conn) intercept(argument string) {
 		c.command.recipient = looseAddress(argument)
 		if len(c.attempt.Envelope.To) < c.sink.limits.recipients+c.sink.limits.failures {
 			c.attempt.Envelope.To = append(c.attempt.Envelope.To, c.command.recipient)
-			c.attempt.unsaved = c.attempt.unsaved || c.command.doomed
+			c.attempt.unsaved = c.attempt.unsaved || c.command.afterRefusal
 		}
 	case "DATA":
 		if c.tx.body != nil {
@@ -176,19 +176,19 @@ func (c *conn) intercept(argument string) {
 	case "QUIT":
 		c.abandon("the sender sent QUIT")
 		if c.tx.begun { // a health check must not use up the fault
-			c.struck(inbox.StageQuit, c.attempt.Envelope.To)
+			c.applyFault(inbox.StageQuit, c.attempt.Envelope.To)
 		}
 	}
 }
 
-// strikeOnce plays the faults of EHLO and AUTH, which count once for a connection.
-func (c *conn) strikeOnce() {
-	if c.barred != nil && c.barred.At == c.command.stage {
-		c.command.doomed = true
-		c.refuse(c.barred.reply())
+// applyFaultOnce plays the faults of EHLO and AUTH, which count once for a connection.
+func (c *conn) applyFaultOnce() {
+	if c.stickyRefusal != nil && c.stickyRefusal.At == c.command.stage {
+		c.command.afterRefusal = true
+		c.refuse(c.stickyRefusal.reply())
 		return
 	}
-	c.struck(c.command.stage, nil)
+	c.applyFault(c.command.stage, nil)
 }
 
 // lacksTLS refuses a command that must not come in plain text.

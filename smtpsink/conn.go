@@ -29,11 +29,11 @@ type conn struct {
 	command  command
 
 	loggedIn bool
-	// barred is a scripted refusal of EHLO or AUTH. It is repeated, or the
+	// stickyRefusal is a scripted refusal of EHLO or AUTH. It is repeated, or the
 	// sender would get round it by falling back to HELO or another mechanism.
-	barred *Fault
-	// lastWord is the reply to a message, until the sender shows that it heard it.
-	lastWord struct {
+	stickyRefusal *Fault
+	// unconfirmedReply is the reply to a message, until the sender shows that it heard it.
+	unconfirmedReply struct {
 		code int
 		time time.Time
 	}
@@ -62,7 +62,7 @@ func (c *conn) nextAttempt() {
 	c.attempt.unlist()
 	transcript := c.attempt.Transcript[:0]
 	c.attempt, c.tx = draft{Attempt: c.identity, sink: c.sink}, transaction{}
-	c.attempt.Started, c.attempt.Transcript = time.Now(), transcript
+	c.attempt.Started, c.attempt.Transcript = c.sink.config.now(), transcript
 }
 
 // publish makes all that the sender is about to hear visible to readers first.
@@ -88,7 +88,7 @@ func (c *conn) serve(admitted bool) {
 	case c.sink.config.TLS == ImplicitTLS && !c.awaitTLS():
 	case !admitted:
 		c.refuse(421, fmt.Sprintf("4.3.2 Too many connections: the limit is %d", c.sink.limits.connections))
-	case c.struck(inbox.StageConnect, nil):
+	case c.applyFault(inbox.StageConnect, nil):
 		c.over, c.lingers = true, len(c.wire.out) > 0
 	default:
 		c.say("220 sentproof ESMTP ready")
@@ -150,7 +150,7 @@ func (c *conn) say(line string) {
 	if code < 400 {
 		return
 	}
-	if at := c.command.stage; !c.command.doomed {
+	if at := c.command.stage; !c.command.afterRefusal {
 		c.attempt.fail(inbox.Failure{
 			At: at, Recipient: c.command.recipient, Code: code, Text: line[4:],
 			Permanent: code >= 500, Scripted: c.command.scripted,
@@ -170,19 +170,23 @@ func (c *conn) answer(line string) {
 
 func (c *conn) refuse(code int, text string) { c.answer(strconv.Itoa(code) + " " + text) }
 
-// struck plays the fault that is due at a stage, if any, and reports whether that put an end to the command.
-func (c *conn) struck(at inbox.Stage, to []string) bool {
-	injection := c.sink.faults.fire(at, c.attempt.Envelope.From, to)
+// applyFault plays the fault that is due at a stage, if any, and reports whether that put an end to the command.
+func (c *conn) applyFault(at inbox.Stage, to []string) bool {
+	injection, err := c.attempt.fire(at, c.attempt.Envelope.From, to)
+	if err != nil {
+		c.refuse(421, "4.3.0 "+faultsUnread(err))
+		return true
+	}
 	if injection == nil {
 		return false
 	}
 	switch fault := injection.fault; fault.Do {
 	case doDrop, doStall:
-		c.attempt.fail(injection.silence(c.command.recipient))
+		c.attempt.fail(injection.noReply(c.command.recipient))
 		return !c.withhold(injection)
 	default:
 		if at == inbox.StageEHLO || at == inbox.StageAuth {
-			c.barred = &fault
+			c.stickyRefusal = &fault
 		}
 		c.command.scripted = true
 		c.refuse(fault.reply())
@@ -209,8 +213,8 @@ func (c *conn) lost(err error) {
 	// A reset long after the reply says nothing about it: that is a pool or a firewall tidying up.
 	const promptly = 5 * time.Second
 	switch {
-	case c.lastWord.code == 0 || time.Since(c.lastWord.time) > promptly || !c.wire.leftUnread():
-	case c.lastWord.code == 250:
+	case c.unconfirmedReply.code == 0 || time.Since(c.unconfirmedReply.time) > promptly || !c.wire.leftUnread():
+	case c.unconfirmedReply.code == 250:
 		c.attempt.fail(inbox.Failure{At: inbox.StageAck, Text: leftEarly, Unheard: true})
 	default:
 		c.attempt.unheard()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sentproof/sentproof/inbox"
 )
@@ -26,6 +25,17 @@ type draft struct {
 	// unsaved says that the store lacks something that matters.
 	unsaved bool
 	listed  bool
+	// whenStored is called once the store has the attempt as it is now.
+	whenStored []func()
+}
+
+// fire returns the fault that is due at a stage, or nil.
+func (d *draft) fire(at inbox.Stage, from string, to []string) (*Injection, error) {
+	injection, err := d.sink.faults.fire(at, from, to)
+	if injection != nil {
+		d.whenStored = append(d.whenStored, injection.recorded)
+	}
+	return injection, err
 }
 
 // note adds a line to the transcript.
@@ -36,7 +46,7 @@ func (d *draft) note(speaker inbox.Speaker, text string) {
 	case len(d.Transcript) == maxTranscriptLines:
 		speaker, text = inbox.Remark, "the rest of the transcript is left out"
 	}
-	d.Transcript = append(d.Transcript, inbox.Line{Time: time.Now(), Speaker: speaker, Text: text})
+	d.Transcript = append(d.Transcript, inbox.Line{Time: d.sink.config.now(), Speaker: speaker, Text: text})
 }
 
 func clipLine(text string) string {
@@ -54,8 +64,8 @@ func (d *draft) fail(f inbox.Failure) {
 	d.Failures, d.unsaved = append(d.Failures, f), true
 }
 
-// silence returns the failure of a drop or a stall.
-func (i *Injection) silence(recipient string) inbox.Failure {
+// noReply returns the failure of a drop or a stall.
+func (i *Injection) noReply(recipient string) inbox.Failure {
 	text := "scripted fault: the connection was dropped without a reply"
 	if i.fault.Do == doStall {
 		text = "scripted fault: the reply was held back"
@@ -71,15 +81,17 @@ func (d *draft) withhold(injection *Injection, stays func(stall context.Context)
 	if injection.fault.Do == doDrop {
 		return false
 	}
+	stall := injection.hold()
 	d.list()
 	d.sync()
-	stall, cancel := injection.stalling()
-	defer cancel()
-	switch stayed := stays(stall); {
+	stayed := stays(stall.ctx)
+	dropped := stall.end()
+	d.whenStored = append(d.whenStored, stall.recorded)
+	switch {
 	case d.sink.running.Err() != nil:
 		d.note(inbox.Remark, sinkClosed)
 		d.unsaved = true
-	case !stayed:
+	case !stayed, dropped:
 		d.unheard()
 	default:
 		d.retract("the stall ended, and the sender had stayed")
@@ -106,6 +118,10 @@ const (
 	sinkClosed = "the sink was closed"
 )
 
+func faultsUnread(err error) string {
+	return "The shared faults could not be read: " + strings.Join(strings.Fields(err.Error()), " ")
+}
+
 func notStored(err error) string {
 	return "The message could not be stored: " + strings.Join(strings.Fields(err.Error()), " ")
 }
@@ -113,7 +129,7 @@ func notStored(err error) string {
 // conclude fixes the time of the outcome.
 func (d *draft) conclude() {
 	if !d.concluded {
-		d.concluded, d.Ended = true, time.Now()
+		d.concluded, d.Ended = true, d.sink.config.now()
 	}
 }
 
@@ -132,16 +148,20 @@ func (d *draft) snapshot() inbox.Attempt {
 
 // save stores the attempt, together with messages that it delivers now.
 func (d *draft) save(messages ...inbox.Message) error {
+	return d.saveBy(d.sink.config.Store.Add, messages)
+}
+
+func (d *draft) saveBy(add func(inbox.Attempt, ...inbox.Message) error, messages []inbox.Message) error {
 	a := d.snapshot()
 	a.Transcript = slices.Clone(a.Transcript)
 	if !d.concluded {
-		a.Ended = time.Now()
+		a.Ended = d.sink.config.now()
 	}
 	for i := range messages {
 		messages[i].Attempt, messages[i].Via, messages[i].Received, messages[i].User = a.ID, a.Via, a.Ended, a.User
 		a.Delivered = append(a.Delivered, messages[i].ID)
 	}
-	if err := d.sink.config.Store.Add(a, messages...); err != nil {
+	if err := add(a, messages...); err != nil {
 		return err
 	}
 	d.Delivered, d.unsaved = a.Delivered, false
@@ -155,6 +175,10 @@ func (d *draft) sync() {
 		_ = d.save()
 		d.unsaved = false
 	}
+	for _, tell := range d.whenStored {
+		tell()
+	}
+	d.whenStored = nil
 }
 
 // list puts the attempt, as it is now, in the sink's in-flight list.

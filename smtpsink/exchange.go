@@ -3,9 +3,7 @@ package smtpsink
 import (
 	"cmp"
 	"context"
-	"math"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -18,18 +16,20 @@ type exchange struct {
 	api     provider.API
 	request *http.Request
 	call    *provider.Call
+	// claim is set once the request has taken or repeated an idempotency key.
+	claim *claim
 	// response stays the zero value if the sender is to hear nothing.
 	response provider.Response
 }
 
 func (x *exchange) handle(body []byte) {
 	x.call = x.api.Read(x.request, body, provider.Options{
-		NewID: x.sink.newID, MessageBytes: x.sink.limits.messageBytes, CallBytes: x.sink.limits.callBytes,
+		NewID: x.sink.newID, Now: x.Started, MessageBytes: x.sink.limits.messageBytes, CallBytes: x.sink.limits.callBytes,
 	})
 	x.describe()
 	x.list()
 	for _, at := range []inbox.Stage{inbox.StageConnect, inbox.StageAuth, inbox.StageMail} {
-		if x.struck(at, x.sink.faults.fire(at, x.Envelope.From, nil), "") {
+		if x.applyFault(at, x.Envelope.From, nil, nil) {
 			return
 		}
 	}
@@ -37,30 +37,24 @@ func (x *exchange) handle(body []byte) {
 		x.refuse(inbox.StageBody, *x.call.Refusal)
 		return
 	}
-	claim, repeat := new(provider.Claim), false
-	settle := func() {}
-	if key := x.call.IdempotencyKey; key != "" {
-		var refusal *provider.Refusal
-		if claim, repeat, refusal = x.sink.keys.Claim(key, x.request, body); refusal != nil {
+	if x.call.IdempotencyKey != "" {
+		if refusal := x.claimKey(body); refusal != nil {
 			x.refuse(inbox.StageBody, *refusal)
 			return
 		}
-		if !repeat {
-			settle = func() { x.sink.keys.Settle(claim) }
-		}
+		defer x.releaseKey()
 	}
-	ack, accepted := x.accept(claim, repeat)
-	settle() // before a stall, during which the sender may try again
+	response, ack, accepted := x.accept()
 	switch {
 	case !accepted:
 	case ack != nil:
 		if x.withhold(ack) {
-			x.tell(claim.Response)
+			x.tell(response)
 		}
 	case x.request.Context().Err() != nil:
 		x.fail(inbox.Failure{At: inbox.StageAck, Text: leftEarly, Unheard: true})
 	default:
-		x.response = claim.Response
+		x.response = response
 	}
 }
 
@@ -81,12 +75,19 @@ func (x *exchange) describe() {
 	x.Provider = &about
 }
 
-// accept stores the call's mail, unless it repeats a claim, and puts the response
-// in the claim. The attempt is stored with the ack fault that it returns, if any.
-func (x *exchange) accept(claim *provider.Claim, repeat bool) (ack *Injection, accepted bool) {
+// accept stores the call's mail, unless it repeats an idempotency key, and returns the
+// response. The attempt is stored with the ack fault that it returns, if any.
+func (x *exchange) accept() (response provider.Response, ack *Injection, accepted bool) {
+	claim := x.claim
+	repeat := claim != nil && claim.repeat
 	messages, to, ok := x.screen()
 	if !ok {
-		return nil, false
+		return response, nil, false
+	}
+	ack, err := x.fire(inbox.StageAck, x.Envelope.From, to)
+	if err != nil {
+		x.unavailable(inbox.StageBody, faultsUnread(err))
+		return response, nil, false
 	}
 	response, about, before := x.call.Success(), *x.Provider, x.Attempt
 	about.MessageID = x.call.Mails[0].Provider.MessageID
@@ -106,87 +107,22 @@ func (x *exchange) accept(claim *provider.Claim, repeat bool) (ack *Injection, a
 	if x.Provider = &about; len(messages) > 0 || repeat {
 		x.Body = nil
 	}
-	if ack = x.sink.faults.fire(inbox.StageAck, x.Envelope.From, to); ack != nil {
-		x.fail(ack.silence(""))
+	if ack != nil {
+		x.fail(ack.noReply(""))
 	} else {
 		x.noteResponse(response)
 	}
 	x.conclude()
-	if err := x.save(messages...); err != nil {
+	add := x.sink.config.Store.Add
+	if claim != nil && !repeat {
+		claim.Response, claim.MessageID, add = response, about.MessageID, x.addAndSettle
+	}
+	if err := x.saveBy(add, messages); err != nil {
 		x.Attempt, x.concluded = before, false
-		x.refuse(inbox.StageBody, provider.Refusal{Status: http.StatusServiceUnavailable, Text: notStored(err)})
-		return nil, false
+		x.unavailable(inbox.StageBody, notStored(err))
+		return response, nil, false
 	}
-	if !repeat {
-		claim.Response, claim.MessageID = response, about.MessageID
-	}
-	return ack, true
-}
-
-// screen plays the faults that know the recipients, and returns the mail that is left, with whom it is for.
-func (x *exchange) screen() (messages []inbox.Message, to []string, ok bool) {
-	for i := range x.call.Mails {
-		mail := &x.call.Mails[i]
-		for _, recipient := range mail.Envelope.To {
-			if mail.Refusal != nil {
-				break
-			}
-			injection := x.sink.faults.fire(inbox.StageRcpt, mail.Envelope.From, []string{recipient})
-			if injection == nil {
-				continue
-			}
-			if refusal := httpRefusal(injection.fault.reply()); x.call.Partial && refusal.Reason == provider.Rejected {
-				mail.Refusal = &refusal
-			} else if x.struck(inbox.StageRcpt, injection, recipient) {
-				return nil, nil, false
-			}
-		}
-		if mail.Refusal == nil {
-			messages, to = append(messages, mail.Message), append(to, mail.Envelope.To...)
-		}
-	}
-	for _, at := range []inbox.Stage{inbox.StageData, inbox.StageBody} {
-		if x.struck(at, x.sink.faults.fire(at, x.Envelope.From, to), "") {
-			return nil, nil, false
-		}
-	}
-	return messages, to, true
-}
-
-// failMail records a refused mail of a batch that is otherwise accepted.
-func (x *exchange) failMail(mail provider.Mail) {
-	failure := inbox.Failure{
-		At: inbox.StageRcpt, Code: x.api.Failure(*mail.Refusal).Status, Text: mail.Refusal.Text,
-		Permanent: true, Scripted: mail.Refusal.Reason == provider.Rejected,
-	}
-	for _, failure.Recipient = range mail.Envelope.To {
-		x.fail(failure)
-	}
-	if len(mail.Envelope.To) == 0 {
-		x.fail(failure)
-	}
-}
-
-// struck plays a fault, if there is one, and reports whether that put an end to the request.
-func (x *exchange) struck(at inbox.Stage, injection *Injection, recipient string) bool {
-	if injection == nil {
-		return false
-	}
-	if len(x.Envelope.To) > 1 {
-		recipient = "" // all of the request fails, not that recipient alone
-	}
-	code, text := injection.fault.reply()
-	if code == 0 {
-		x.fail(injection.silence(recipient))
-		return !x.withhold(injection)
-	}
-	x.refuse(at, httpRefusal(code, text))
-	failure := &x.Failures[len(x.Failures)-1]
-	failure.Scripted, failure.Recipient = true, recipient
-	if wait := injection.fault.For; wait > 0 {
-		x.response.Header.Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
-	}
-	return true
+	return response, ack, true
 }
 
 // httpRefusal reads a reply code as an HTTP status. A code that only SMTP has
@@ -216,6 +152,10 @@ func (x *exchange) refuse(at inbox.Stage, refusal provider.Refusal) {
 	if x.request.Context().Err() != nil {
 		x.unheard()
 	}
+}
+
+func (x *exchange) unavailable(at inbox.Stage, text string) {
+	x.refuse(at, provider.Refusal{Status: http.StatusServiceUnavailable, Text: text})
 }
 
 func (x *exchange) tell(response provider.Response) {

@@ -1,14 +1,11 @@
 package smtpsink
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -34,6 +31,8 @@ type Fault struct {
 	// Times is how often the fault fires. The default is once. Greylisting counts
 	// for each sender and recipient, and a rate limit each time that it is reached.
 	Times int `json:"times,omitempty"`
+	// Always makes the fault fire on every occasion, in place of Times.
+	Always bool `json:"always,omitempty"`
 	// After is how many occasions pass unharmed first. A rate limit allows as
 	// many again whenever it has ended.
 	After int `json:"after,omitempty"`
@@ -92,133 +91,10 @@ func (f Fault) Validate() error {
 		return fmt.Errorf(`a fault's "to" is one bare address, such as ana@example.test, not %q`, f.To)
 	case f.Times < 0 || f.After < 0 || f.For < 0:
 		return errors.New(`a fault's "times", "after" and "for" cannot be negative`)
+	case f.Always && f.Times != 0:
+		return errors.New(`a fault has "always" or "times", not both`)
 	case f.For != 0 && f.Do != doStall && f.Do != doGreylist && f.Do != doRateLimit:
 		return fmt.Errorf(`"for" goes with stall, greylist and rate_limit, not with %s`, f.Do)
 	}
 	return nil
-}
-
-// Injection is a fault that a sink has been given.
-type Injection struct {
-	fault  Fault
-	script *script
-	// armed ends when the fault is removed or the sink closes, and stalls end with it.
-	armed  context.Context
-	disarm context.CancelFunc
-
-	// The rest is guarded by the script's lock.
-	passed, fired int
-	limited       hold
-	greylisted    map[[2]string]*hold
-}
-
-// Inject arms a fault. Of several that fit an occasion, the oldest that is not spent fires.
-func (s *Sink) Inject(f Fault) (*Injection, error) {
-	if err := f.Validate(); err != nil {
-		return nil, err
-	}
-	f.At, f.Times = f.stage(), cmp.Or(f.Times, 1)
-	i := &Injection{fault: f, script: &s.faults, greylisted: map[[2]string]*hold{}}
-	i.armed, i.disarm = context.WithCancel(s.running)
-	s.faults.mu.Lock()
-	defer s.faults.mu.Unlock()
-	s.faults.injections = append(s.faults.injections, i)
-	return i, nil
-}
-
-// Fired returns how often the fault has fired.
-func (i *Injection) Fired() int {
-	i.script.mu.Lock()
-	defer i.script.mu.Unlock()
-	return i.fired
-}
-
-// Remove disarms the fault. A sender that it has stalled goes on.
-func (i *Injection) Remove() {
-	i.script.mu.Lock()
-	defer i.script.mu.Unlock()
-	i.script.injections = slices.DeleteFunc(i.script.injections, func(other *Injection) bool { return other == i })
-	i.disarm()
-}
-
-// stalling returns a context that ends when a stall that begins now does.
-func (i *Injection) stalling() (context.Context, context.CancelFunc) {
-	if i.fault.For == 0 {
-		return context.WithCancel(i.armed)
-	}
-	return context.WithTimeout(i.armed, i.fault.For)
-}
-
-// script holds a sink's faults.
-type script struct {
-	mu         sync.Mutex
-	injections []*Injection
-}
-
-// fire returns the fault that strikes a sender at a stage, or nil.
-func (s *script) fire(at inbox.Stage, from string, to []string) *Injection {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, i := range s.injections {
-		if i.fault.At == at && i.strikes(from, to) {
-			i.fired++
-			return i
-		}
-	}
-	return nil
-}
-
-func (i *Injection) strikes(from string, to []string) bool {
-	f := i.fault
-	if f.To != "" {
-		if !slices.ContainsFunc(to, func(address string) bool { return strings.EqualFold(address, f.To) }) {
-			return false
-		}
-		to = []string{f.To}
-	}
-	if i.passed < f.After {
-		i.passed++
-		return false
-	}
-	switch f.Do {
-	case doGreylist:
-		return i.greylists(from, to)
-	case doRateLimit:
-		if i.limited.refuses(f) {
-			return true
-		}
-		if f.After > 0 {
-			i.passed, i.limited = 1, hold{} // this occasion is the first of a new allowance
-		}
-		return false
-	}
-	return i.fired < f.Times
-}
-
-func (i *Injection) greylists(from string, to []string) (refused bool) {
-	for _, address := range to {
-		pair := [2]string{strings.ToLower(from), strings.ToLower(address)}
-		if i.greylisted[pair] == nil {
-			i.greylisted[pair] = new(hold)
-		}
-		refused = i.greylisted[pair].refuses(i.fault) || refused
-	}
-	return refused
-}
-
-// hold is a run of refusals, which ends once it is both long enough and old enough.
-type hold struct {
-	since    time.Time
-	refusals int
-}
-
-func (h *hold) refuses(f Fault) bool {
-	if h.refusals == 0 {
-		h.since = time.Now()
-	}
-	if h.refusals >= f.Times && time.Since(h.since) >= f.For {
-		return false
-	}
-	h.refusals++
-	return true
 }

@@ -11,9 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
-	"go.uber.org/goleak"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -34,8 +35,8 @@ func started(t testing.TB, config Config, lower ...func(*limits)) *Sink {
 
 // unlistening is a sink without a port, for fuzzing.
 func unlistening(t *testing.T) *Sink {
-	s := &Sink{config: Config{Store: inbox.NewMemory()}, limits: defaultLimits(), inFlight: map[string]inbox.Attempt{}, running: t.Context()}
-	s.blocks.New = func() any { return new([blockSize]byte) }
+	s := newSink(Config{}, defaultLimits())
+	t.Cleanup(s.stop)
 	return s
 }
 

@@ -32,7 +32,7 @@ func (s session) Mail(from string, _ *smtp.MailOptions) error {
 	case s.lacksTLS():
 	case s.sink.requiresLogin() && !s.loggedIn:
 		s.refuse(530, "5.7.0 Authentication required")
-	case !s.struck(inbox.StageMail, nil):
+	case !s.applyFault(inbox.StageMail, nil):
 		s.tx.open, s.tx.refused = true, false
 		s.attempt.list()
 		s.answer("250 2.1.0 OK")
@@ -54,7 +54,7 @@ func (s session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	switch {
 	case len(s.tx.accepted) >= s.sink.limits.recipients:
 		s.refuse(452, fmt.Sprintf("4.5.3 Too many recipients: the limit is %d", s.sink.limits.recipients))
-	case !s.struck(inbox.StageRcpt, []string{to}):
+	case !s.applyFault(inbox.StageRcpt, []string{to}):
 		s.tx.accepted = append(s.tx.accepted, s.command.recipient)
 		s.answer("250 2.1.5 OK")
 		return nil
@@ -87,7 +87,7 @@ func (c *conn) beginBody() bool {
 	switch {
 	case len(c.tx.accepted) == 0:
 		c.refuse(503, "5.5.1 No valid recipients")
-	case c.struck(inbox.StageData, c.tx.accepted):
+	case c.applyFault(inbox.StageData, c.tx.accepted):
 		c.endTransaction()
 	default:
 		c.tx.body = newBody(c.sink)
@@ -141,14 +141,14 @@ func (c *conn) endBody() {
 	switch {
 	case body.refusal != nil:
 		c.refuse(body.refusal.code, body.refusal.text)
-	case c.struck(inbox.StageBody, to):
+	case c.applyFault(inbox.StageBody, to):
 	default:
 		c.deliver(to)
 	}
 	if c.attempt.Delivered == nil {
 		code, c.tx.refused = c.attempt.Failures[len(c.attempt.Failures)-1].Code, true
 	}
-	c.lastWord.code, c.lastWord.time = code, time.Now()
+	c.unconfirmedReply.code, c.unconfirmedReply.time = code, time.Now()
 	c.endTransaction()
 }
 
@@ -159,9 +159,13 @@ func (c *conn) deliver(to []string) {
 	lines, failures := len(a.Transcript), len(a.Failures)
 
 	// The attempt is stored once, with what is about to happen to it.
-	ack := c.sink.faults.fire(inbox.StageAck, a.Envelope.From, to)
+	ack, err := a.fire(inbox.StageAck, a.Envelope.From, to)
+	if err != nil {
+		c.refuse(451, "4.3.0 "+faultsUnread(err))
+		return
+	}
 	if ack != nil {
-		a.fail(ack.silence(""))
+		a.fail(ack.noReply(""))
 	} else {
 		a.note(inbox.Server, queued)
 	}

@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
 
 // Config sets up a sink. The zero value listens on a free loopback port and accepts anything.
@@ -31,10 +30,31 @@ type Config struct {
 	TLS  TLSMode
 	// Certificate is used in place of a generated one.
 	Certificate *tls.Certificate
-	// User and Password, if set, are required of every SMTP sender.
+	// User and Password, if set, are required of every SMTP sender. An OAuth 2 token stands for the password.
 	User, Password string
 	// Store is where mail goes. The default is a new [inbox.Memory].
 	Store inbox.Store
+	// Listener is served in place of Addr, and closed with the sink.
+	Listener net.Listener
+	// Clock gives every time that the sink records or compares, but for timeouts and
+	// the length of a stall. With one, mail that a provider schedules is held until it is due.
+	Clock Clock
+	// Ledger keeps what the providers' APIs remember, such as idempotency keys. The default is in memory.
+	Ledger Ledger
+	// ShareFaults keeps the faults in the Ledger too, so that they hold for every sink that uses it.
+	ShareFaults bool
+}
+
+// Clock tells the time. It is safe for concurrent use, and never goes back.
+type Clock interface {
+	Now() time.Time
+}
+
+func (c Config) now() time.Time {
+	if c.Clock == nil {
+		return time.Now()
+	}
+	return c.Clock.Now()
 }
 
 // limits bound what senders can cost. Tests lower them.
@@ -74,7 +94,7 @@ type Sink struct {
 	tls      *tls.Config
 	ca       []byte
 	faults   script
-	keys     provider.Keys
+	ledger   Ledger
 	// blocks holds the buffers that messages are gathered in before their size is known.
 	blocks sync.Pool
 
@@ -95,27 +115,44 @@ type Sink struct {
 func Start(config Config) (*Sink, error) { return start(config, defaultLimits()) }
 
 func start(config Config, limits limits) (*Sink, error) {
-	if config.Store == nil {
-		config.Store = inbox.NewMemory()
+	if config.ShareFaults && config.Ledger == nil {
+		return nil, errors.New("faults are shared through a Ledger, and none was given")
 	}
-	s := &Sink{config: config, limits: limits, idPrefix: rand.Text()[:10], inFlight: map[string]inbox.Attempt{}}
-	s.blocks.New = func() any { return new([blockSize]byte) }
+	s := newSink(config, limits)
 	var err error
 	if s.tls, s.ca, err = serverTLS(config); err != nil {
 		return nil, err
 	}
-	if s.listener, err = net.Listen("tcp", cmp.Or(config.Addr, "127.0.0.1:0")); err != nil {
-		return nil, fmt.Errorf("cannot listen for SMTP: %w", err)
+	if s.listener == nil {
+		if s.listener, err = net.Listen("tcp", cmp.Or(config.Addr, "127.0.0.1:0")); err != nil {
+			return nil, fmt.Errorf("cannot listen for SMTP: %w", err)
+		}
 	}
-	s.running, s.stop = context.WithCancel(context.Background())
 	s.workers.Go(s.accept)
 	return s, nil
+}
+
+func newSink(config Config, limits limits) *Sink {
+	if config.Store == nil {
+		config.Store = inbox.NewMemory()
+	}
+	s := &Sink{config: config, limits: limits, listener: config.Listener, idPrefix: rand.Text()[:10], inFlight: map[string]inbox.Attempt{}}
+	s.blocks.New = func() any { return new([blockSize]byte) }
+	s.running, s.stop = context.WithCancel(context.Background())
+	s.faults = script{running: s.running, now: config.now}
+	if s.ledger = config.Ledger; s.ledger == nil {
+		s.ledger = new(memoryLedger)
+	}
+	if config.ShareFaults {
+		s.faults.shared = config.Ledger
+	}
+	return s
 }
 
 func (s *Sink) accept() {
 	for {
 		socket, err := s.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
+		if errors.Is(err, net.ErrClosed) || err != nil && s.running.Err() != nil {
 			return
 		}
 		if err != nil { // out of file descriptors, until some connection ends
@@ -147,6 +184,13 @@ func (s *Sink) InFlight() []inbox.Attempt {
 	s.mu.Unlock()
 	slices.SortFunc(attempts, func(a, b inbox.Attempt) int { return cmp.Compare(a.ID, b.ID) })
 	return attempts
+}
+
+// Forget drops what the providers' APIs remember in memory, such as idempotency keys. It leaves a [Config.Ledger] alone.
+func (s *Sink) Forget() {
+	if own, ok := s.ledger.(*memoryLedger); ok {
+		own.clear()
+	}
 }
 
 // Close stops the sink and waits until every connection has ended. What was

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/emersion/go-sasl"
+
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 )

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 )
 
@@ -45,6 +46,7 @@ func serverTLS(config Config) (*tls.Config, []byte, error) {
 		IsCA:                  true,
 		MaxPathLenZero:        true,
 		BasicConstraintsValid: true,
+		NotAfter:              time.Now().AddDate(100, 0, 0), // past any jump of the clock
 	}, nil)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot generate a CA: %w", err)
@@ -55,6 +57,7 @@ func serverTLS(config Config) (*tls.Config, []byte, error) {
 			Subject:     pkix.Name{CommonName: "sentproof"},
 			KeyUsage:    x509.KeyUsageDigitalSignature,
 			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+			NotAfter:    slices.MaxFunc([]time.Time{time.Now(), config.now()}, time.Time.Compare).AddDate(1, 0, 0),
 			DNSNames:    []string{"localhost"},
 			IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 		}
@@ -75,7 +78,7 @@ func issue(template *x509.Certificate, ca *tls.Certificate) (*tls.Certificate, e
 	if err != nil {
 		return nil, err
 	}
-	template.NotBefore, template.NotAfter = time.Now().AddDate(0, 0, -1), time.Now().AddDate(1, 0, 0)
+	template.NotBefore = time.Now().AddDate(0, 0, -1)
 	if ca == nil {
 		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}

@@ -40,15 +40,3 @@ func parseContacts(field string, given ...contact) (addresses []*mail.Address, r
 	}
 	return addresses, refusal
 }
-
-func formatAddresses(addresses []*mail.Address) string {
-	var texts []string
-	for _, address := range addresses {
-		text := address.String()
-		if address.Name == "" {
-			text = text[1 : len(text)-1]
-		}
-		texts = append(texts, text)
-	}
-	return strings.Join(texts, ", ")
-}

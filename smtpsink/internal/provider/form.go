@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
 // maxFormFields leaves room for a field for each recipient, which net/http's own limit does not.
@@ -21,7 +23,7 @@ type form []formField
 
 type formField struct {
 	name string
-	part
+	compose.Part
 }
 
 func readForm(r *http.Request, body []byte) (form, error) {
@@ -40,7 +42,7 @@ func readForm(r *http.Request, body []byte) (form, error) {
 	values, err := url.ParseQuery(strings.ReplaceAll(query, ";", "%3B")) // curl -d leaves them unescaped
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		for _, value := range values[name] {
-			fields.add(name, part{content: []byte(value)})
+			fields.add(name, compose.Part{Content: []byte(value)})
 		}
 	}
 	return fields, err
@@ -59,13 +61,13 @@ func (f *form) readParts(parts *multipart.Reader) error {
 		if err != nil {
 			return err
 		}
-		f.add(next.FormName(), part{mediaType: next.Header.Get("Content-Type"), filename: next.FileName(), content: content})
+		f.add(next.FormName(), compose.Part{MediaType: next.Header.Get("Content-Type"), Filename: next.FileName(), Content: content})
 	}
 	return fmt.Errorf("it has more than %d fields", maxFormFields)
 }
 
 // add files a field under its name, without the index that PHP adds to a repeated one.
-func (f *form) add(name string, p part) {
+func (f *form) add(name string, p compose.Part) {
 	name, _, _ = strings.Cut(name, "[")
 	*f = append(*f, formField{name, p})
 }
@@ -74,7 +76,7 @@ func (f form) all(name string) []string {
 	var values []string
 	for _, field := range f {
 		if strings.EqualFold(field.name, name) {
-			values = append(values, string(field.content))
+			values = append(values, string(field.Content))
 		}
 	}
 	return values

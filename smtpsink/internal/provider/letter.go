@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
 // letter is one mail in the terms that all providers share.
@@ -20,8 +21,8 @@ type letter struct {
 	subject              string
 	headers              []pair
 	// bodies are the alternative forms of the content, plainest first.
-	bodies      []part
-	attachments []part
+	bodies      []compose.Part
+	attachments []compose.Part
 	// raw, if set, is the whole message, and the fields above add only to its envelope.
 	raw []byte
 	// about is completed and stored with the message.
@@ -30,19 +31,10 @@ type letter struct {
 	refusal *Refusal
 }
 
-// part is a body or an attachment.
-type part struct {
-	mediaType, filename, contentID string
-	inline                         bool
-	content                        []byte
-	// location is where the provider was to fetch the content from.
-	location string
-}
-
 // addBody adds a form of the content, unless it is empty.
 func (l *letter) addBody(mediaType, content string) {
 	if content != "" {
-		l.bodies = append(l.bodies, part{mediaType: mediaType, content: []byte(content)})
+		l.bodies = append(l.bodies, compose.Part{MediaType: mediaType, Content: []byte(content)})
 	}
 }
 
@@ -67,7 +59,7 @@ func (c *Call) add(l letter) {
 		l.about.TemplateData = nil
 	}
 	addresses, refusal := l.address(&m.Envelope)
-	m.to = formatAddresses(addresses["To"])
+	m.to = compose.Addresses(addresses["To"])
 	if n := len(m.Envelope.To); n > c.api.maxRecipients {
 		refusal = invalid("to", "The message has %d recipients: the limit is %d.", n, c.api.maxRecipients)
 		m.Envelope.To = slices.Clone(m.Envelope.To[:c.api.maxRecipients])
@@ -126,11 +118,10 @@ func (l *letter) addressFromRaw() {
 func (c *Call) write(l letter, id string, addresses addressed) ([]byte, *Refusal) {
 	raw := l.raw
 	if raw == nil {
-		header, refusal := l.header(id, addresses)
-		if refusal != nil {
-			return nil, refusal
+		var err error
+		if raw, err = l.message(id, addresses, c.options.Now).Bytes(); err != nil {
+			return nil, invalid("headers", "%v.", err)
 		}
-		raw = l.compose(header)
 	}
 	c.room -= len(raw) + len(l.about.TemplateData)
 	if len(raw) > c.options.MessageBytes {
@@ -179,7 +170,7 @@ func (c *Call) personalize(l *letter, values []pair) {
 		l.headers[i].Value = scalar(replace(string(header.Value)))
 	}
 	for i, body := range l.bodies {
-		l.bodies[i].content = []byte(replace(string(body.content)))
+		l.bodies[i].Content = []byte(replace(string(body.Content)))
 	}
 }
 

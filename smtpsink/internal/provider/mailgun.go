@@ -57,14 +57,14 @@ func addMailgunExtras(l *letter, fields form) {
 	for _, f := range fields {
 		switch kind, name, _ := strings.Cut(f.name, ":"); kind {
 		case "h":
-			l.headers = append(l.headers, pair{name, scalar(f.content)})
+			l.headers = append(l.headers, pair{name, scalar(f.Content)})
 		case "v":
-			variables[name] = string(f.content)
+			variables[name] = string(f.Content)
 		case "inline":
-			f.inline, f.contentID = true, f.filename
+			f.Inline, f.ContentID = true, f.Filename
 			fallthrough
 		case "attachment":
-			l.attachments = append(l.attachments, f.part)
+			l.attachments = append(l.attachments, f.Part)
 		}
 	}
 	if own := slices.IndexFunc(l.headers, func(h pair) bool { return strings.EqualFold(h.Name, "Message-ID") }); own >= 0 {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+
+	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
 // mailpit is the send route of Mailpit's API, for tests that were written against it.
@@ -42,8 +44,8 @@ func readMailpit(c *Call, _ *http.Request, body []byte) *Refusal {
 	l.addBody("text/plain", request.Text)
 	l.addBody("text/html", request.HTML)
 	for _, file := range request.Attachments {
-		l.attachments = append(l.attachments, part{
-			mediaType: file.ContentType, filename: file.Filename, contentID: file.ContentID, inline: file.ContentID != "", content: file.Content,
+		l.attachments = append(l.attachments, compose.Part{
+			MediaType: file.ContentType, Filename: file.Filename, ContentID: file.ContentID, Inline: file.ContentID != "", Content: file.Content,
 		})
 	}
 	c.add(l)

@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
 func postmark() API {
 	return API{
 		Name: "postmark", paths: []string{"/email", "/email/batch", "/email/withTemplate", "/email/batchWithTemplates"}, maxRecipients: 50,
-		read: readPostmark, success: postmarkSuccess, failure: postmarkFailure,
+		ListsInactive: true,
+		read:          readPostmark, success: postmarkSuccess, failure: postmarkFailure,
 	}
 }
 
@@ -73,8 +75,8 @@ func (e postmarkEmail) letter(templated bool) letter {
 		l.require("TextBody or HtmlBody", len(l.bodies) > 0)
 	}
 	for _, file := range e.Attachments {
-		l.attachments = append(l.attachments, part{
-			mediaType: file.ContentType, filename: file.Name, contentID: file.ContentID, inline: file.ContentID != "", content: file.Content,
+		l.attachments = append(l.attachments, compose.Part{
+			MediaType: file.ContentType, Filename: file.Name, ContentID: file.ContentID, Inline: file.ContentID != "", Content: file.Content,
 		})
 	}
 	return l
@@ -91,7 +93,10 @@ type postmarkResult struct {
 func postmarkSuccess(c *Call) Response {
 	var results []postmarkResult
 	for _, mail := range c.Mails {
-		result := postmarkResult{To: mail.to, SubmittedAt: time.Now(), MessageID: mail.Provider.MessageID, Message: "OK"}
+		result := postmarkResult{To: mail.to, SubmittedAt: c.options.Now, MessageID: mail.Provider.MessageID, Message: "OK"}
+		if len(mail.Inactive) > 0 {
+			result.Message = "Message OK, but will not deliver to these inactive addresses: " + strings.Join(mail.Inactive, ", ") + "."
+		}
 		if mail.Refusal != nil {
 			result = postmarkError(*mail.Refusal)
 		}

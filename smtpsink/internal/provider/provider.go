@@ -9,14 +9,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/sentproof/sentproof/inbox"
 )
 
 // API is one provider's way of sending.
 type API struct {
-	Name  string
-	paths []string
+	Name string
+	// ListsInactive says that a mail goes to its other recipients when one is refused, and the answer names that one.
+	ListsInactive bool
+	paths         []string
 	// maxRecipients is the provider's own limit for one message.
 	maxRecipients int
 	// read adds the request's mail to the call.
@@ -52,6 +55,7 @@ func Routes() []string {
 type Options struct {
 	// NewID returns an inbox ID.
 	NewID func() string
+	Now   time.Time
 	// MessageBytes bounds one message, and CallBytes all that one request expands to.
 	MessageBytes, CallBytes int
 }
@@ -80,6 +84,8 @@ type Call struct {
 type Mail struct {
 	inbox.Message
 	Refusal *Refusal
+	// Inactive holds the recipients that were dropped from a mail that is otherwise accepted.
+	Inactive []string
 	// to is the To header, which some providers repeat in their answer.
 	to string
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
 func resend() API {
@@ -96,9 +97,9 @@ func (e resendEmail) letter() letter {
 		if file.Filename == "" && file.Path != "" {
 			file.Filename = path.Base(file.Path)
 		}
-		l.attachments = append(l.attachments, part{
-			mediaType: file.ContentType, filename: file.Filename, contentID: file.ContentID, inline: file.ContentID != "",
-			content: file.Content, location: file.Path,
+		l.attachments = append(l.attachments, compose.Part{
+			MediaType: file.ContentType, Filename: file.Filename, ContentID: file.ContentID, Inline: file.ContentID != "",
+			Content: file.Content, Location: file.Path,
 		})
 	}
 	return l

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
 func sendGrid() API {
@@ -72,8 +73,8 @@ func readSendGrid(c *Call, _ *http.Request, body []byte) *Refusal {
 	shared.require("content", len(shared.bodies) > 0 || shared.hosted())
 	for _, file := range request.Attachments {
 		shared.require("attachments.filename", file.Filename != "")
-		shared.attachments = append(shared.attachments, part{
-			mediaType: file.Type, filename: file.Filename, contentID: file.ContentID, inline: file.Disposition == "inline", content: file.Content,
+		shared.attachments = append(shared.attachments, compose.Part{
+			MediaType: file.Type, Filename: file.Filename, ContentID: file.ContentID, Inline: file.Disposition == "inline", Content: file.Content,
 		})
 	}
 	recipients := 0

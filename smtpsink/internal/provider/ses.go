@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
 func ses() API {
@@ -74,8 +75,8 @@ func readSES(c *Call, _ *http.Request, body []byte) *Refusal {
 	}
 	l.headers = extras.Headers
 	for _, file := range extras.Attachments {
-		l.attachments = append(l.attachments, part{
-			mediaType: file.ContentType, filename: file.FileName, contentID: file.ContentID, inline: file.ContentDisposition == "INLINE", content: file.RawContent,
+		l.attachments = append(l.attachments, compose.Part{
+			MediaType: file.ContentType, Filename: file.FileName, ContentID: file.ContentID, Inline: file.ContentDisposition == "INLINE", Content: file.RawContent,
 		})
 	}
 	c.add(l)
