@@ -62,6 +62,9 @@ func (m Message) read() *reading {
 	shown := r.withinLimit(r.HTML)
 	r.dom = htmltext.Parse(shown)
 	r.page = htmltext.Render(r.dom)
+	if r.page.Partial {
+		r.found.AddIf(false, finding.LimitExceeded, "html", "the style sheets are too big to apply whole, so hidden text may count as shown")
+	}
 	if r.Visible = r.page.Text; strings.TrimSpace(r.HTML) == "" {
 		r.Visible = r.Text
 	}

@@ -1,16 +1,16 @@
 package htmltext
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/sentproof/sentproof/internal/message/css"
 )
 
 const (
-	defaultFontSize = 16
 	smallestLegible = 3
 	// offScreen is how far an element must be moved to be taken for hidden.
 	offScreen = -900
@@ -18,39 +18,66 @@ const (
 
 // inherit works out whether the box can be seen, from its style and its parent.
 func (b *Box) inherit() {
-	parent := b.Parent
-	b.Removed = parent.Removed || isUnrendered(b.Node, b.Style) || b.Style.removes()
-	b.FontSize, b.invisible, b.transparent = parent.FontSize, parent.invisible, parent.transparent
-	if value := b.Style["font-size"]; value != "" && value != "inherit" {
-		size, known := pixels(value, parent.FontSize)
-		if b.FontSize = size; !known {
-			b.FontSize = defaultFontSize
-		}
-	} else if b.Style["font"] != "" {
-		b.FontSize = shorthandSize(b.Style["font"], parent.FontSize)
+	parent, s := b.Parent, b.Style
+	b.display = displayOf(b)
+	b.FontSize = parent.FontSize
+	if isOwn(s.fontSize) {
+		b.FontSize = fontSize(s.fontSize, parent.FontSize)
 	} else if b.Node.DataAtom == atom.Small {
 		b.FontSize *= 0.8
 	}
-	if value := b.Style["visibility"]; value != "" && value != "inherit" {
-		b.invisible = value == "hidden" || value == "collapse"
+	b.Removed = parent.Removed || isUnrendered(b.Node, s) || s != unstyled && b.isStyledAway()
+	b.invisible, b.transparent = parent.invisible, parent.transparent
+	if isOwn(s.visibility) {
+		b.invisible = s.visibility == "hidden" || s.visibility == "collapse"
 	}
-	if value := b.Style["color"]; value != "" && value != "inherit" {
+	if isOwn(s.Color) && s.Color != "currentcolor" {
 		// Gradient headings are transparent text over a clipped background.
-		b.transparent = value == "transparent" && b.Style["background-clip"]+b.Style["-webkit-background-clip"] == ""
+		b.transparent = isTransparent(s.Color) && s.bgClip == ""
 	}
 }
 
-func shorthandSize(font string, inherited float64) float64 {
-	for word := range strings.FieldsSeq(font) {
-		word, _, _ = strings.Cut(word, "/")
-		if size, known := pixels(word, inherited); known && size < 100 { // 100 and more is a weight
-			return size
+// isOwn says whether the value of an inherited property replaces the parent's.
+func isOwn(value string) bool {
+	return value != "" && value != "inherit" && value != "unset" && !strings.HasPrefix(value, "revert")
+}
+
+func fontSize(value string, inherited float64) float64 {
+	if share, ok := strings.CutSuffix(value, "%"); ok {
+		if percent, err := strconv.ParseFloat(share, 64); err == nil {
+			return inherited * percent / 100
 		}
 	}
-	return inherited
+	if size, known := css.Pixels(value, inherited); known && size >= 0 {
+		return size
+	}
+	return css.RootFontSize
 }
 
-func isUnrendered(n *html.Node, style Style) bool {
+func isTransparent(colour string) bool {
+	if colour[0] == '#' {
+		return len(colour) == len("#rgba") && colour[4] == '0' || len(colour) == len("#rrggbbaa") && colour[7:] == "00"
+	}
+	if arguments, ok := strings.CutSuffix(colour, ")"); ok && (strings.Count(colour, ",") == 3 || strings.Contains(colour, "/")) {
+		return isAtMost(strings.TrimSpace(arguments[strings.LastIndexAny(arguments, ",/")+1:]), 0)
+	}
+	return colour == "transparent"
+}
+
+func displayOf(b *Box) string {
+	switch display := b.Style.Display; display {
+	case "", "revert", "revert-layer":
+		return defaultDisplay(b.Node)
+	case "inherit":
+		return b.Parent.display
+	case "initial", "unset":
+		return "inline"
+	default:
+		return display
+	}
+}
+
+func isUnrendered(n *html.Node, style *Style) bool {
 	switch n.DataAtom {
 	case atom.Head, atom.Title, atom.Script, atom.Style, atom.Template, atom.Noscript, atom.Noembed, atom.Noframes,
 		atom.Iframe, atom.Datalist, atom.Video, atom.Audio, atom.Canvas, atom.Desc:
@@ -60,7 +87,7 @@ func isUnrendered(n *html.Node, style Style) bool {
 		return !open
 	}
 	_, hidden := Attr(n, "hidden")
-	return hidden && style["display"] == "" || isCollapsed(n)
+	return hidden && (style.Display == "" || style.Display == "revert") || isCollapsed(n)
 }
 
 // isCollapsed says whether a node is inside a details element that is closed.
@@ -72,44 +99,36 @@ func isCollapsed(n *html.Node) bool {
 	return !open
 }
 
-func (s Style) removes() bool {
-	if len(s) == 0 {
+func (b *Box) isStyledAway() bool {
+	s := b.Style
+	fadesIn := s.animation != "" && s.animation != "none"
+	positioned := s.position == "absolute" || s.position == "fixed"
+	if b.display == "none" || isAtMost(s.opacity, 0) && !fadesIn ||
+		(positioned || s.position == "relative") && (isAtMost(s.left, offScreen) || isAtMost(s.top, offScreen)) {
+		return true
+	}
+	// Sizes and indents do nothing to a run of text, unless something makes a block of it.
+	blockified := positioned || s.float == "left" || s.float == "right" ||
+		strings.HasSuffix(b.Parent.display, "flex") || strings.HasSuffix(b.Parent.display, "grid")
+	if b.display == "inline" && !blockified || b.display == "contents" {
 		return false
 	}
-	atMost := func(limit float64, names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			size, known := pixels(s[name], defaultFontSize)
-			return known && size <= limit
-		})
-	}
-	clips := s["overflow"] == "hidden" || s["overflow"] == "clip" || s["overflow-y"] == "hidden"
-	positioned := s["position"] == "absolute" || s["position"] == "fixed"
-	// A box of no height still shows its padding, which is how aspect ratios are kept.
-	padded := s["padding-bottom"] != "" && !atMost(0, "padding-bottom")
-	return s["display"] == "none" || atMost(0, "opacity") || atMost(offScreen, "text-indent") ||
-		clips && !padded && atMost(1, "max-height", "height", "max-width", "width") ||
-		positioned && atMost(offScreen, "left", "top")
+	// A table grows to fit what it holds.
+	return isAtMost(s.textIndent, offScreen) || (blockified || !strings.Contains(b.display, "table")) && s.clipsAll()
 }
 
-// pixels reads a CSS length. Relative units are taken of the given size.
-func pixels(value string, relativeTo float64) (size float64, known bool) {
-	number := strings.TrimRight(value, "abcdefghijklmnopqrstuvwxyz%")
-	if number == "" {
-		return 0, false
+func (s *Style) clipsAll() bool {
+	clips := func(overflow string) bool { return overflow == "hidden" || overflow == "clip" }
+	keepsRoom := func(size string) bool {
+		return isOwn(size) && size != "auto" && size != "initial" && !isAtMost(size, 1)
 	}
-	size, err := strconv.ParseFloat(number, 64)
-	switch value[len(number):] {
-	case "", "px":
-	case "pt":
-		size *= 4.0 / 3
-	case "rem":
-		size *= defaultFontSize
-	case "em":
-		size *= relativeTo
-	case "%":
-		size *= relativeTo / 100
-	default:
-		return 0, err == nil && size == 0
-	}
-	return size, err == nil
+	// A box of no height still shows its padding, which is how aspect ratios are kept.
+	flat := (isAtMost(s.Height, 1) || isAtMost(s.maxHeight, 1)) && !keepsRoom(s.minHeight) && !keepsRoom(s.paddingBottom)
+	narrow := (isAtMost(s.Width, 1) || isAtMost(s.maxWidth, 1)) && !keepsRoom(s.minWidth)
+	return clips(s.overflowY) && flat || clips(s.overflowX) && narrow
+}
+
+func isAtMost(length string, limit float64) bool {
+	size, known := css.Pixels(length, css.RootFontSize)
+	return known && size <= limit
 }

@@ -62,7 +62,7 @@ func parseFlat(source string) *html.Node {
 		case html.StartTagToken, html.SelfClosingTagToken:
 			n := &html.Node{Type: html.ElementNode, Data: token.Data, DataAtom: token.DataAtom, Attr: token.Attr}
 			parent.AppendChild(n)
-			matters := len(n.Attr) > 0 || isUnrendered(n, nil)
+			matters := len(n.Attr) > 0 || isUnrendered(n, unstyled)
 			if !isVoid(n) && (len(open) < maxOpen/2 || matters && len(open) < maxOpen || n.DataAtom == atom.A && parent.DataAtom != atom.A && len(open) == maxOpen) {
 				open = append(open, n)
 			}

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/sentproof/sentproof/internal/message/css"
 )
 
 // Page is HTML as it is shown on a desktop screen.
@@ -14,6 +16,8 @@ type Page struct {
 	Text string
 	// Boxes has one box for each element, in document order.
 	Boxes []*Box
+	// Partial says that the style sheets were too big or too costly to apply whole.
+	Partial bool
 }
 
 // Box is how one element is shown.
@@ -23,7 +27,7 @@ type Box struct {
 	Children []*Box
 	// Start and End delimit the element's text in [Page.Text].
 	Start, End int
-	Style      Style
+	Style      *Style
 	// FontSize is in pixels.
 	FontSize float64
 	// Seen says that the element shows some text or an image.
@@ -33,6 +37,8 @@ type Box struct {
 
 	// These are inherited, and a descendant can undo them.
 	invisible, transparent bool
+	display                string
+	variables              []variables
 }
 
 // TextOf returns the text that is shown of an element, on one line.
@@ -41,18 +47,19 @@ func (p *Page) TextOf(b *Box) string {
 }
 
 type renderer struct {
-	sheet sheet
-	boxes []*Box
-	text  strings.Builder
+	cascade cascade
+	boxes   []*Box
+	text    strings.Builder
 	// gap is what must come before the next character: nothing, a space or a line end.
 	gap byte
 }
 
 // Render lays out a node.
 func Render(root *html.Node) *Page {
-	r := renderer{sheet: readSheets(root)}
-	r.node(root, &Box{Node: &html.Node{}, FontSize: defaultFontSize}, false)
-	return &Page{Text: r.text.String(), Boxes: r.boxes}
+	sheet, whole := sheetOf(sheetSources(root, nil))
+	r := renderer{cascade: cascade{sheet: sheet}}
+	r.node(root, &Box{Node: &html.Node{}, Style: unstyled, FontSize: css.RootFontSize, display: "block"}, false)
+	return &Page{Text: r.text.String(), Boxes: r.boxes, Partial: !whole || r.cascade.matcher.Spent()}
 }
 
 func (r *renderer) node(n *html.Node, parent *Box, preformatted bool) {
@@ -71,7 +78,8 @@ func (r *renderer) node(n *html.Node, parent *Box, preformatted bool) {
 }
 
 func (r *renderer) element(n *html.Node, parent *Box, preformatted bool) {
-	box := &Box{Node: n, Parent: parent, Start: r.text.Len(), Style: r.sheet.styleOf(n)}
+	box := &Box{Node: n, Parent: parent, Start: r.text.Len()}
+	r.cascade.style(box)
 	box.inherit()
 	r.boxes, parent.Children = append(r.boxes, box), append(parent.Children, box)
 
@@ -124,7 +132,7 @@ func (r *renderer) separate(box *Box) {
 	if box.Removed {
 		return
 	}
-	switch display := cmp.Or(box.Style["display"], defaultDisplay(box.Node)); {
+	switch display := box.display; {
 	case box.Node.DataAtom == atom.Br:
 		r.gap = '\n'
 	case display == "inline" || display == "contents":
@@ -161,6 +169,5 @@ func inputText(n *html.Node) string {
 }
 
 func isPixel(n *html.Node) bool {
-	width, known := pixels(Value(n, "width"), 0)
-	return known && width <= 1 && !strings.HasSuffix(Value(n, "width"), "%")
+	return isAtMost(Value(n, "width"), 1)
 }

@@ -168,14 +168,14 @@ func buttonLook(link *htmltext.Box) (look string, filled bool) {
 			continue
 		}
 		s := box.Style
-		fill = cmp.Or(fill, colour(s["background-color"]), colour(s["background"]), colour(htmltext.Value(box.Node, "bgcolor")), colour(s["background-image"]))
-		if isSet(s["border"]) {
-			border = cmp.Or(border, s["border"])
+		fill = cmp.Or(fill, colour(s.BackgroundColor), colour(s.Background), colour(htmltext.Value(box.Node, "bgcolor")), colour(s.BackgroundImage))
+		if isSet(s.Border) {
+			border = cmp.Or(border, s.Border)
 		}
-		padded = padded || isSet(s["padding"]) || isSet(s["padding-top"]) || isSet(s["padding-left"]) || isSet(s["border-radius"]) ||
-			isSet(s["height"]) || htmltext.Value(box.Node, "height") != "" || i < inner && strings.HasSuffix(s["display"], "block")
+		padded = padded || isSet(s.Padding) || isSet(s.PaddingTop) || isSet(s.PaddingLeft) || isSet(s.BorderRadius) ||
+			isSet(s.Height) || htmltext.Value(box.Node, "height") != "" || i < inner && strings.HasSuffix(s.Display, "block")
 	}
-	if named || fill != "" && (padded || border != "" || colour(link.Style["color"]) == "" && link.Style["color"] != "") || border != "" && padded {
+	if named || fill != "" && (padded || border != "" || colour(link.Style.Color) == "" && link.Style.Color != "") || border != "" && padded {
 		return look + "button " + fill + " " + border, look == "" && (fill != "" || border == "")
 	}
 	return "", false
@@ -188,12 +188,12 @@ const (
 
 // isBand says whether a box spans the page without being drawn as a button.
 func isBand(box *htmltext.Box) bool {
-	if isSet(box.Style["border-radius"]) || strings.HasPrefix(box.Style["display"], "inline") || box.Node.DataAtom == atom.Span {
+	if isSet(box.Style.BorderRadius) || strings.HasPrefix(box.Style.Display, "inline") || box.Node.DataAtom == atom.Span {
 		return false
 	}
 	for range 4 {
 		if box.Node.DataAtom == atom.Table {
-			return htmltext.Value(box.Node, "width") == "100%" || box.Style["width"] == "100%"
+			return htmltext.Value(box.Node, "width") == "100%" || box.Style.Width == "100%"
 		}
 		if box.Parent == nil || box.Node.DataAtom == atom.Div || box.Node.DataAtom == atom.P {
 			break
