@@ -57,7 +57,8 @@ func isShown(part *mimetree.Part, earlier []*mimetree.Part) bool {
 func (b *body) attach(part *mimetree.Part) {
 	b.attachments = append(b.attachments, Attachment{
 		Part: part.Path, Filename: part.Filename, ContentType: part.Type, ContentID: part.ContentID(), Data: part.Data(),
-		Inline: part.Disposition == "inline" || part.Disposition == "" && part.ContentID() != "",
+		Charset: part.Params["charset"],
+		Inline:  part.Disposition == "inline" || part.Disposition == "" && part.ContentID() != "",
 	})
 }
 

@@ -37,8 +37,10 @@ type Attachment struct {
 	// Filename is the sender's, and may be empty. Never use it as a path.
 	Filename    string `json:"filename"`
 	ContentType string `json:"content_type"`
-	ContentID   string `json:"content_id,omitempty"`
-	Inline      bool   `json:"inline"`
+	// Charset is the one that the part names, if any. Data is not converted from it.
+	Charset   string `json:"charset,omitempty"`
+	ContentID string `json:"content_id,omitempty"`
+	Inline    bool   `json:"inline"`
 	// Data may share memory with [Message.Raw], and must not be changed.
 	Data []byte `json:"-"`
 }

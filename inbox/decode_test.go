@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/emersion/go-msgauth/dkim"
+
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
@@ -224,6 +225,15 @@ func TestDKIM(t *testing.T) {
 	testkit.Equal(t, "findings",
 		[]string{verify(sign(), known), verify(strings.ReplaceAll(sign(), "\r", ""), known), verify(sign()+"x", known), verify(sign(), nil), verify(raw, known), verify(sign("From", "List-Unsubscribe"), known)},
 		[]string{"dkim_valid", "dkim_valid", "dkim_invalid", "dkim_unverified", "dkim_missing", "dkim_unsubscribe_unsigned dkim_valid"})
+
+	records, _ := known("")
+	for record, want := range map[string]string{
+		`"` + records[0][:30] + `" "` + records[0][30:] + `"`: "dkim_valid",
+		records[0][:30]: "dkim_unverified",
+		"v=DKIM1; p=":   "dkim_invalid",
+	} {
+		testkit.Equal(t, record, verify(sign(), func(string) ([]string, error) { return []string{record}, nil }), want)
+	}
 }
 
 func FuzzDecode(f *testing.F) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/emersion/go-msgauth/dkim"
 
+	"github.com/sentproof/sentproof/internal/message/dkimkey"
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
 )
@@ -23,7 +24,8 @@ const maxSignatures = 10
 //
 // lookupTXT returns the key records of a name such as
 // "selector._domainkey.example.com". Pass [net.LookupTXT] to ask DNS; nothing
-// else does. A signature whose key it does not return is unverified, not invalid.
+// else does. A signature whose key is missing or unreadable is unverified, not invalid.
+// A record may be in quoted pieces, as dig prints it.
 func (m Message) VerifyDKIM(lookupTXT func(name string) ([]string, error)) []Finding {
 	const place = "header DKIM-Signature"
 	var found finding.List
@@ -67,7 +69,7 @@ func signs(v *dkim.Verification, name string) bool {
 }
 
 // keyLookup calls the user's function from one goroutine at a time, and makes
-// each missing key a temporary failure, which the library keeps apart from a bad signature.
+// each missing or bad key a temporary failure, which the library keeps apart from a bad signature.
 type keyLookup struct {
 	mu        sync.Mutex
 	lookupTXT func(string) ([]string, error)
@@ -81,6 +83,14 @@ func (k *keyLookup) lookUp(name string) (records []string, err error) {
 	}
 	if err == nil && len(records) == 0 {
 		err = errors.New("there is no key")
+	}
+	if err == nil && len(records) == 1 {
+		record, fault := dkimkey.Read(records[0])
+		records = []string{record}
+		// A revoked key is its owner's word that the signature is not to be trusted.
+		if fault != nil && !errors.Is(fault, dkimkey.ErrRevoked) {
+			err = fmt.Errorf("the key cannot be used: %w", fault)
+		}
 	}
 	if err != nil {
 		return nil, &net.DNSError{Err: fmt.Sprint(err), Name: name, IsTemporary: true}

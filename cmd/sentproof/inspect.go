@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/message/dkimkey"
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/report/inspect"
 	"github.com/sentproof/sentproof/internal/transport/mailsource"
@@ -44,9 +45,9 @@ The exit status is 1 if a finding is an error or a link is broken.`
 func (c *inspectCmd) options() (options inspect.Options, err error) {
 	options = inspect.Options{Waive: c.Waive, TraceHeaders: c.TraceHeader}
 	if c.DKIMDNS {
-		options.LookupTXT = finding.DKIMKeys(c.DKIMKey, net.LookupTXT)
+		options.LookupTXT = dkimkey.Lookup(c.DKIMKey, net.LookupTXT)
 	} else if len(c.DKIMKey) > 0 {
-		options.LookupTXT = finding.DKIMKeys(c.DKIMKey, nil)
+		options.LookupTXT = dkimkey.Lookup(c.DKIMKey, nil)
 	}
 	if c.CheckLinks {
 		options.Links = web.LinkCheck{CTA: c.CheckCTA, Unsubscribe: c.CheckUnsubscribe, Timeout: c.Within}
@@ -54,7 +55,7 @@ func (c *inspectCmd) options() (options inspect.Options, err error) {
 	} else if c.CheckCTA || c.CheckUnsubscribe {
 		err = errors.New("--check-cta and --check-unsubscribe go with --check-links")
 	}
-	return options, cmp.Or(err, finding.CheckNames(c.Waive))
+	return options, cmp.Or(err, finding.CheckNames(c.Waive), dkimkey.Check(c.DKIMKey))
 }
 
 func (c *inspectCmd) Run(ctx context.Context, con console) error {

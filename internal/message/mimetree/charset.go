@@ -14,6 +14,9 @@ import (
 	"github.com/sentproof/sentproof/internal/message/finding"
 )
 
+// DecodeText returns text in the named charset, which may be "", as valid UTF-8.
+func DecodeText(data []byte, charset string) string { return decodeCharset(data, charset, reporter{}) }
+
 // decodeCharset returns valid UTF-8.
 func decodeCharset(data []byte, label string, report reporter) string {
 	label = strings.ToLower(strings.Trim(label, " \t\"'"))

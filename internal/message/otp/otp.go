@@ -9,8 +9,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/sentproof/sentproof/internal/message/phrase"
 	"golang.org/x/text/width"
+
+	"github.com/sentproof/sentproof/internal/message/phrase"
 )
 
 const (
