@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -78,10 +76,7 @@ func newParser(ctx context.Context) *kong.Kong {
 }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal kills
-
+	ctx := untilSignal()
 	call, err := newParser(ctx).Parse(os.Args[1:])
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "sentproof: %s\nRun \"sentproof --help\" for usage.\n", term.Block(err.Error()))

@@ -76,6 +76,7 @@ func (c *runCmd) Run(ctx context.Context, con console) error {
 	if c.JSON {
 		text = con.err
 	}
+	ctx, text = untilClosed(ctx, text)
 	r.Do(ctx, plan, c.Parallel, &runner.Progress{Out: text})
 	unwritten := c.write(plan.Suite)
 	plan.WriteFailures(text)

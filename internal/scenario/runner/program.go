@@ -67,7 +67,9 @@ func execute(ctx context.Context, r *scenario.Run, stdout, stderr io.Writer) *ou
 		o.err = errInterrupted
 		return o
 	}
-	o.group, o.err = process.Start(r.Command(r.Args), io.MultiWriter(&o.stdout, &o.tail, stdout), io.MultiWriter(&o.tail, stderr))
+	command := r.Command(r.Args)
+	command.LeaveDaemons = true // such as a build tool's, which is not the application
+	o.group, o.err = process.Start(command, io.MultiWriter(&o.stdout, &o.tail, stdout), io.MultiWriter(&o.tail, stderr))
 	if o.err != nil {
 		return o
 	}

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -11,14 +12,13 @@ func ownGroup() *syscall.SysProcAttr {
 }
 
 // Alive says whether the program is still running. Windows does not tell of its orphans.
-func (g *Group) Alive() bool {
-	select {
-	case <-g.exited:
-		return false
-	default:
-		return true
-	}
-}
+func (g *Group) Alive() bool { return !g.hasExited() }
+
+// Pause returns [errors.ErrUnsupported]: Windows cannot freeze a tree of processes.
+func (g *Group) Pause() error { return errors.ErrUnsupported }
+
+// Resume does nothing, since no group is ever paused.
+func (g *Group) Resume() {}
 
 func (g *Group) terminate() {
 	if g.Alive() {
@@ -26,4 +26,12 @@ func (g *Group) terminate() {
 	}
 }
 
-func (g *Group) kill() { _ = g.cmd.Process.Kill() } // it may have ended
+func (g *Group) kill() {
+	g.terminate()
+	_ = g.cmd.Process.Kill() // it may have ended
+}
+
+// Windows has no signals for groups, and no guard to send them.
+func (g *Group) signalGroup(int) bool { return false }
+func startGuard()                     {}
+func tellGuard(rune, int)             {}

@@ -1,0 +1,71 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+)
+
+// The application is a child, a grandchild and a daemon that ignore SIGTERM. Each holds the FIFO for as long as it lives.
+const stubbornScenario = `app:
+  run: [sh, -c, 'exec 3>alive; trap "" TERM; sleep 600 & setsid sleep 600 & trap "echo asked >&3" TERM; echo up >&3; while :; do wait; done']
+steps:
+  - no_mail: {for: 10m}
+`
+
+func TestRunLeavesNoApplicationBehind(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		signals []os.Signal
+		report  bool
+	}{
+		"hang-up":         {[]os.Signal{syscall.SIGHUP}, true},
+		"a second Ctrl-C": {[]os.Signal{os.Interrupt, os.Interrupt}, true},
+		"kill -9":         {[]os.Signal{os.Kill}, false},
+		"a closed pipe":   {nil, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			// The second scenario prints its line once the test lets it.
+			testkit.Must(t, cmp.Or(
+				syscall.Mkfifo(filepath.Join(dir, "alive"), 0o600), syscall.Mkfifo(filepath.Join(dir, "go"), 0o600),
+				os.WriteFile(filepath.Join(dir, "a.yaml"), []byte(stubbornScenario), 0o600),
+				os.WriteFile(filepath.Join(dir, "b.yaml"), []byte("steps:\n- run: [cat, go]\n- drained: true\n- no_mail:\n"), 0o600),
+			))
+			cmd := exec.CommandContext(t.Context(), "sentproof", "run", ".", "--parallel", "2", "--report", "_report")
+			cmd.Dir = dir
+			stdout, err := cmd.StdoutPipe()
+			testkit.Must(t, cmp.Or(err, cmd.Start()))
+			fifo, err := os.Open(filepath.Join(dir, "alive"))
+			testkit.Must(t, err)
+			defer fifo.Close()
+			alive := bufio.NewReader(fifo)
+			for _, signal := range c.signals {
+				_, err := alive.ReadString('\n')
+				testkit.Must(t, cmp.Or(err, cmd.Process.Signal(signal)))
+			}
+			if c.signals == nil {
+				testkit.Must(t, cmp.Or(stdout.Close(), os.WriteFile(filepath.Join(dir, "go"), nil, 0o600)))
+			}
+			_, err = io.ReadAll(alive)
+			testkit.Must(t, err)
+			testkit.Refused(t, cmd.Wait())
+			if c.report {
+				testkit.Equal(t, "exit status", cmd.ProcessState.ExitCode(), 3)
+				report, err := os.ReadFile(filepath.Join(dir, "_report", "report.json"))
+				testkit.Must(t, err)
+				testkit.Contains(t, string(report), "interrupted")
+			}
+		})
+	}
+}

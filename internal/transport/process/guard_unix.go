@@ -1,0 +1,42 @@
+//go:build unix
+
+package process
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+)
+
+// guardScript keeps a list of groups, from lines such as "+ 123" and "- 123". Its input ends when this process
+// does, however that comes about. It then kills the groups and, on Linux, whatever has inherited the mark in $1.
+const guardScript = `trap '' HUP INT TERM
+groups=' '
+while read -r change group; do
+	case $change$groups in
+	+*) groups="$groups$group " ;;
+	-*" $group "*) groups="${groups%% $group *} ${groups#* $group }" ;;
+	esac
+done
+for group in $groups; do kill -s KILL -- "-$group"; done
+for file in $(grep -ls "$1=" /proc/[0-9]*/environ); do
+	file=${file#/proc/}
+	kill -s KILL "${file%/environ}"
+done`
+
+// guard is the input of the one process that outlives this one to stop what it started.
+var guard = sync.OnceValue(func() io.Writer {
+	cmd := exec.Command("/bin/sh", "-c", guardScript, "guard", markName)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{"PATH=" + os.Getenv("PATH") + ":/usr/bin:/bin"}, ownGroup()
+	input, err := cmd.StdinPipe()
+	if err != nil || cmd.Start() != nil {
+		return io.Discard // a system without a shell goes without a guard
+	}
+	return input
+})
+
+func startGuard() { guard() }
+
+func tellGuard(change rune, group int) { fmt.Fprintf(guard(), "%c %d\n", change, group) }
