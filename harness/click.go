@@ -12,6 +12,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
@@ -53,7 +54,7 @@ func (c Click) do(ctx context.Context, a *act) {
 	}
 	if c.Browser {
 		a.clickInBrowser(ctx, by, link.URL, want)
-	} else if page, ok := a.fetch(ctx, by, web.Request{URL: link.URL}, want); ok {
+	} else if page, ok := a.fetch(ctx, by, web.Open(link.URL), want); ok {
 		a.land(page, want)
 	}
 	switch {
@@ -146,7 +147,7 @@ func (a *act) chooseLink(c Click) (inbox.Link, bool) {
 	case len(links) == 0:
 		a.fail(c.describe(), "the mail has no such link").Next = next
 		a.remark(describeLinks("it has", content.Links)...)
-	case slices.ContainsFunc(links, func(l inbox.Link) bool { return !judge.SameURL(l.URL, links[0].URL) }):
+	case slices.ContainsFunc(links, func(l inbox.Link) bool { return !weburl.Same(l.URL, links[0].URL) }):
 		a.fail(c.describe(), "it is ambiguous: several links fit").Next = next
 		a.remark(describeLinks("candidate", links)...)
 	default:
@@ -160,7 +161,7 @@ func (a *act) callToAction(content inbox.Content) []inbox.Link {
 	lines := a.view.Look().Evidence
 	named := slices.DeleteFunc(slices.Clone(judge.ReadersLinks(content)), func(l inbox.Link) bool {
 		return !slices.ContainsFunc(lines, func(e record.Evidence) bool {
-			return e.Kind == record.KindCommand && slices.Contains(e.Recipients, a.mail.recipient) && judge.SameURL(e.CTAURL, l.URL)
+			return e.Kind == record.KindCommand && slices.Contains(e.Recipients, a.mail.recipient) && weburl.Same(e.CTAURL, l.URL)
 		})
 	})
 	isCTA := func(l inbox.Link) bool { return content.CTA != nil && l.URL == content.CTA.URL }
@@ -207,12 +208,12 @@ func (c CheckLinks) do(ctx context.Context, a *act) {
 		case web.NoAnswer:
 			a.unknown(want, result.String())
 		case web.NotChecked:
-			a.notes = append(a.notes, judge.NotChecked+result.String())
+			a.caveat(record.CaveatNotChecked, result.String())
 		}
 	}
 	if working == 0 {
 		a.unknown(want, "there was none to check").Next = "allow or map their hosts, or include the call to action"
 	} else {
-		a.pass(want, fmt.Sprintf("%d work, %d not checked", working, len(a.notes)))
+		a.pass(want, fmt.Sprintf("%d work, %d not checked", working, len(a.caveats)))
 	}
 }

@@ -63,6 +63,7 @@ func (a *act) submitInBrowser(ctx context.Context, input web.Input, want pageWan
 	case unfit != nil:
 		a.noForm(page, unfit)
 	default:
+		a.addInput(form.Given())
 		a.driveTab(ctx, &visit{by: from.by, tab: from.tab}, from.URL, want, func(ctx context.Context) error { return from.tab.Submit(ctx, form) })
 	}
 }

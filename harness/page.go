@@ -28,6 +28,8 @@ type visit struct {
 	by *visitor
 	// tab is set if the page is in a real browser.
 	tab web.Tab
+	// host is the one that a request with Options.HTTPHeaders named. Its forms get them too.
+	host string
 }
 
 // pageWant is the page checks of a step.
@@ -65,7 +67,10 @@ func (a *act) recordPage(page *web.Page) {
 func (a *act) noPage(ctx context.Context, url string, within time.Duration, err error) {
 	want := "an answer from " + url
 	notAllowed, refused := errors.AsType[*web.NotAllowedError](err)
+	blocked, isBlocked := errors.AsType[*web.BlockedError](err)
 	switch {
+	case isBlocked:
+		a.notSent(blocked, err)
 	case ctx.Err() != nil:
 		a.unknown(want, errInterrupted.Error())
 	case refused:
@@ -128,43 +133,4 @@ func (a *act) land(v *visit, w pageWant) {
 			a.remark("the page has scripts, which only a click in a browser runs")
 		}
 	}
-}
-
-func (Submit) kind() record.StepKind { return record.StepSubmit }
-
-func (s Submit) do(ctx context.Context, a *act) {
-	a.Step.Name = "submit the form"
-	if a.page == nil {
-		a.misused("there is no page yet: a click or a request must come first")
-		return
-	}
-	a.submit(ctx, web.Input{Fields: s.Fields, Form: s.Form, Button: s.Button}, pageWant{s.Status, s.LandsOn, s.Sees, s.NotSees, s.Within})
-}
-
-func (a *act) submit(ctx context.Context, input web.Input, want pageWant) {
-	from := a.page
-	if from.tab != nil {
-		a.submitInBrowser(ctx, input, want)
-		return
-	}
-	form, err := from.Fill(input)
-	var req web.Request
-	if err == nil {
-		req, err = form.Request()
-	}
-	if err != nil {
-		a.noForm(from.Page, err)
-		return
-	}
-	if from.by == a.triggers {
-		a.addTrace(req.Header)
-	}
-	if page, ok := a.fetch(ctx, from.by, req, want); ok {
-		a.land(page, want)
-	}
-}
-
-func (a *act) noForm(page *web.Page, err error) {
-	a.fail("a form that takes the step's fields", err.Error()).Next = "name the fields, the form or the button as the page has them"
-	a.remark(fmt.Sprintf("the page is %s, and shows %s", page.URL, excerpt(page.Text)))
 }

@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
@@ -26,9 +28,55 @@ func (q Request) do(ctx context.Context, a *act) {
 		a.misused("%v", err)
 		return
 	}
-	if page, ok := a.fetch(ctx, a.triggers, req, q.pageWant()); ok {
-		a.land(page, q.pageWant())
+	input, from := q.input(req), a.page
+	a.addInput(input)
+	a.request(ctx, a.triggers, req, q.pageWant(), repetition{})
+	if a.page != from {
+		a.page.host = hostOf(q.URL)
 	}
+	if !a.ok() && len(a.Step.Pages) > 0 && strings.Contains(input, "\n") {
+		a.remarkSent(input)
+	}
+}
+
+// input writes what the step gives the application. A form's fields are not encoded.
+func (q Request) input(req web.Request) string {
+	lines := []string{req.Method + " " + q.URL}
+	for _, name := range slices.Sorted(maps.Keys(q.Headers)) {
+		lines = append(lines, name+": "+new(mask.Masker).Field(name, q.Headers[name]))
+	}
+	if q.Form != nil {
+		lines = append(lines, web.Describe(q.pairs()))
+	} else if len(req.Body) > 0 {
+		lines = append(lines, string(req.Body))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (q Request) pairs() []web.Pair {
+	var pairs []web.Pair
+	for _, name := range slices.Sorted(maps.Keys(q.Form)) {
+		pairs = append(pairs, web.Pair{Name: name, Value: q.Form[name]})
+	}
+	return pairs
+}
+
+func (a *act) addInput(input string) { a.Step.Input = strings.TrimSpace(a.Step.Input + "\n" + input) }
+
+// maxShownRequest is how much of a failed request its step shows.
+const maxShownRequest = 600
+
+func (a *act) remarkSent(request string) {
+	lines := strings.ReplaceAll(mask.Text(strings.TrimSpace(request)), "\n", " | ")
+	a.remark("sent: " + wording.Excerpt(lines, maxShownRequest))
+}
+
+func hostOf(link string) string {
+	u, err := url.Parse(link)
+	if err != nil {
+		return ""
+	}
+	return u.Host
 }
 
 func (q Request) pageWant() pageWant {
@@ -39,11 +87,7 @@ func (r *Run) build(q Request) (web.Request, error) {
 	req := web.Request{Method: http.MethodGet, URL: q.URL, Header: http.Header{}}
 	bodies := 0
 	if q.Form != nil {
-		var pairs []web.Pair
-		for _, name := range slices.Sorted(maps.Keys(q.Form)) {
-			pairs = append(pairs, web.Pair{Name: name, Value: q.Form[name]})
-		}
-		req, bodies = web.Post(q.URL, web.URLEncoded, pairs...), bodies+1
+		req, bodies = web.Post(q.URL, web.URLEncoded, q.pairs()...), bodies+1
 	}
 	if q.JSON != nil {
 		body, err := json.Marshal(q.JSON)
@@ -61,10 +105,22 @@ func (r *Run) build(q Request) (web.Request, error) {
 	}
 	req.Method, req.Stay = cmp.Or(strings.ToUpper(q.Method), req.Method), q.Status/100 == 3
 	r.addTrace(req.Header)
+	r.addHTTPHeaders(&req)
 	for name, value := range q.Headers {
 		req.Header.Set(name, value)
 	}
 	return req, nil
+}
+
+// addHTTPHeaders keeps them from another host that a redirect leads to, since they are often secrets.
+func (r *Run) addHTTPHeaders(req *web.Request) {
+	for name, value := range r.options.HTTPHeaders {
+		// A form or JSON says for itself what it is.
+		if !strings.EqualFold(name, "Content-Type") || req.Header.Get(name) == "" {
+			req.Header.Set(name, value)
+		}
+		req.Private = append(req.Private, name)
+	}
 }
 
 func (r *Run) addTrace(header http.Header) {
@@ -85,9 +141,10 @@ func (r *Run) Fetch(q Request) Probe {
 		if err != nil {
 			return nil, err
 		}
-		if _, asked := q.Headers["Accept"]; !asked {
+		if req.Header.Get("Accept") == "" {
 			req.Header.Set("Accept", "application/json, */*;q=0.8")
 		}
+		web.LogInput(ctx, q.input(req))
 		page, err := r.triggers.Do(ctx, req)
 		if err != nil {
 			return nil, err

@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/transport/web"
-	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 const (
@@ -39,7 +41,7 @@ func (r *Run) provesNothing(w watch) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.heldBefore.wish == w.wish.String() &&
-		!slices.ContainsFunc(r.steps[r.heldBefore.step+1:], func(s record.Step) bool { return judge.Acts(s.Kind) })
+		!slices.ContainsFunc(r.steps[r.heldBefore.step+1:], func(s record.Step) bool { return steps.Of(s.Kind).Acts })
 }
 
 func (Unsubscribe) kind() record.StepKind { return record.StepUnsubscribe }
@@ -49,7 +51,7 @@ func (u Unsubscribe) do(ctx context.Context, a *act) {
 	if !a.hasMail() || !u.valid(a) {
 		return
 	}
-	o := &optOut{act: a, Unsubscribe: u, offer: a.mail.content().Unsubscribe}
+	o := &optOut{act: a, Unsubscribe: u, offer: a.mail.ownOffer()}
 	if u.Effect != nil {
 		w, ok := a.newWatch(*u.Effect)
 		if !ok {
@@ -77,6 +79,17 @@ func (u Unsubscribe) do(ctx context.Context, a *act) {
 	a.Step.Proves, a.Step.Unproved = proved && a.ok(), !proved
 }
 
+// ownOffer leaves out the URLs that only the provider could complete.
+func (m *claimedMail) ownOffer() inbox.Unsubscribe {
+	offer := m.content().Unsubscribe
+	for _, link := range []*string{&offer.Header, &offer.Link, &offer.Mailto} {
+		if slices.ContainsFunc(m.ProviderTags(), func(tag string) bool { return strings.Contains(*link, tag) }) {
+			*link = ""
+		}
+	}
+	return offer
+}
+
 func (u Unsubscribe) valid(a *act) bool {
 	switch {
 	case u.Via == "mailto":
@@ -99,7 +112,12 @@ func (o *optOut) notOffered() {
 		want += " by " + o.Via
 	}
 	const next = "send List-Unsubscribe with an https URL, and List-Unsubscribe-Post: List-Unsubscribe=One-Click"
-	switch {
+	switch ignored := o.ignoredHeader(); {
+	case o.mail.ProviderUnsubscribes():
+		o.unknown(want, "the provider adds it to the mail and keeps the list, so it is not known").Next =
+			"test the application's own way to opt out, or what it does with the provider's event"
+	case ignored != nil && o.offer.Header == "":
+		o.fail(want, "clients ignore its List-Unsubscribe: "+ignored.Message).Next = ignored.Remedy
 	case o.Via == "" && o.offer.Mailto != "":
 		o.unknown(want, "the mail offers only "+o.offer.Mailto+", and unsubscribing by mailto is not supported").Next = next
 	case o.offer.Header != "":
@@ -109,6 +127,16 @@ func (o *optOut) notOffered() {
 	default:
 		o.fail(want, "the mail offers none").Next = next
 	}
+}
+
+// ignoredHeader returns the finding that says why List-Unsubscribe gives nothing, if there is one.
+func (o *optOut) ignoredHeader() *inbox.Finding {
+	for _, found := range o.mail.content().Findings {
+		if found.Rule == string(finding.UnsubscribeInvalid) {
+			return &found
+		}
+	}
+	return nil
 }
 
 // byOneClick follows RFC 8058. Each request comes from a client without cookies.
@@ -181,7 +209,7 @@ func (o *optOut) post(ctx context.Context, target, encoding string, again bool) 
 func (o *optOut) byLink(ctx context.Context, target string) {
 	want := pageWant{within: o.Within}
 	open := func() {
-		if page, ok := o.fetch(ctx, o.clicks, web.Request{URL: target}, want); ok {
+		if page, ok := o.fetch(ctx, o.clicks, web.Open(target), want); ok {
 			o.land(page, want)
 		}
 	}
@@ -199,7 +227,7 @@ func (o *optOut) byLink(ctx context.Context, target string) {
 		input, confirm = o.page.OptOut()
 	}
 	if confirm {
-		o.submit(ctx, input, want)
+		o.submit(ctx, input, want, repetition{})
 	}
 	if o.ok() {
 		o.prove(ctx)
@@ -219,7 +247,10 @@ func (o *optOut) prove(ctx context.Context) {
 
 // sendAgain has the application send, and says whether the control got the mail.
 func (o *optOut) sendAgain(ctx context.Context) bool {
-	if err := o.SendAgain(ctx); err != nil {
+	var given web.InputLog
+	err := o.SendAgain(given.Into(ctx))
+	o.addInput(given.String())
+	if err != nil {
 		o.unknown("the application sends again", err.Error())
 		return false
 	}

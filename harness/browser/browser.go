@@ -16,6 +16,7 @@ import (
 
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
+
 	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
@@ -102,7 +103,11 @@ func open(ctx, target context.Context, abandon func()) error {
 }
 
 // NewSession is called by the harness.
-func (b *Browser) NewSession(ctx context.Context, network *web.Network, jar http.CookieJar) (web.Session, error) {
+func (b *Browser) NewSession(ctx context.Context, network *web.Network, cookies http.CookieJar) (web.Session, error) {
+	jar, ok := cookies.(*web.Jar)
+	if !ok {
+		return nil, errors.New("a session takes only the harness's own cookie jar")
+	}
 	root, err := b.start(ctx)
 	if err != nil {
 		return nil, err

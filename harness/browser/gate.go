@@ -46,7 +46,7 @@ type gate struct {
 	mail     string
 }
 
-func openGate(network *web.Network, jar http.CookieJar) (*gate, error) {
+func openGate(network *web.Network, jar *web.Jar) (*gate, error) {
 	certificate, err := selfSigned()
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func openGate(network *web.Network, jar http.CookieJar) (*gate, error) {
 			asked := *response.Request.URL
 			asked.Host = response.Request.Host
 			asked.Scheme = cmp.Or(response.Request.Header.Get("X-Forwarded-Proto"), asked.Scheme)
-			jar.SetCookies(&asked, response.Cookies())
+			jar.Keep(&asked, response.Header)
 			return nil
 		},
 	}

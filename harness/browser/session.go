@@ -2,10 +2,10 @@ package browser
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
 	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
@@ -14,7 +14,7 @@ type session struct {
 	own  context.Context
 	stop func()
 	gate *gate
-	jar  http.CookieJar
+	jar  *web.Jar
 }
 
 func (s *session) NewTab(ctx context.Context) (web.Tab, error) {

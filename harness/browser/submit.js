@@ -1,9 +1,9 @@
 /**
  * @param {string} selector
- * @param {{index: number, button: number, edits: {control: number, values: string[] | null, checked: boolean}[]}} filled
- * @returns {string} why the form was not sent, or ""
+ * @param {{index: number, button: number, edits: {control: number, values: string[] | null, checked: boolean, typed: boolean}[]}} filled
+ * @returns {Promise<string>} why the form was not sent, or ""
  */
-(selector, filled) => {
+async (selector, filled) => {
   const controls = document.querySelectorAll(selector);
   for (const edit of filled.edits) {
     const control = controls[edit.control], values = edit.values ?? [];
@@ -13,16 +13,27 @@
     }
     if (control instanceof HTMLSelectElement) {
       for (const option of control.options) option.selected = values.includes(option.value);
-    } else {
+    } else if (!edit.typed || control.value !== values[0]) {
       // Frameworks replace the element's own setter, and then miss the change.
       Object.getOwnPropertyDescriptor(Object.getPrototypeOf(control), "value").set.call(control, values[0] ?? "");
     }
     for (const name of ["input", "change"]) control.dispatchEvent(new Event(name, {bubbles: true}));
   }
   const form = document.querySelectorAll("form")[filled.index], button = controls[filled.button];
-  const invalid = form.noValidate || button?.formNoValidate ? null : form.querySelector(":is(input, select, textarea):invalid");
-  if (invalid) return `${invalid.name || invalid.id}: ${invalid.validationMessage}`;
   // After this turn, so that a framework has drawn the edits.
-  setTimeout(() => button ? button.click() : HTMLFormElement.prototype.requestSubmit.call(form));
-  return "";
+  await new Promise(resolve => setTimeout(resolve));
+  if (button?.matches(":disabled")) return `the button "${button.innerText || button.value}" is disabled`;
+  // The button's own script may still mend a field, so only the browser's objection counts.
+  let objection = "", begun = false;
+  const object = (/** @type {Event} */ {target}) => {
+    if (target.form === form) objection ||= `field "${target.name || target.id}": ${target.validationMessage}`;
+  };
+  const begin = () => { begun = true; };
+  document.addEventListener("invalid", object, true);
+  document.addEventListener("submit", begin, true);
+  if (button) button.click();
+  else HTMLFormElement.prototype.requestSubmit.call(form);
+  document.removeEventListener("invalid", object, true);
+  document.removeEventListener("submit", begin, true);
+  return begun ? "" : objection;
 }

@@ -8,11 +8,13 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -32,6 +34,9 @@ const (
 	maxConsole = 20
 )
 
+// blocksForm matches what Chromium logs when a policy stops a form.
+var blocksForm = regexp.MustCompile(`^(Sending form data to .* has been blocked|Refused to send form data|Blocked form submission)`)
+
 // traffic follows a tab's requests and console.
 type traffic struct {
 	gate *gate
@@ -45,6 +50,8 @@ type traffic struct {
 	hops    []record.Hop
 	console []string
 	failure error
+	// blocked is why the browser did not send the latest form.
+	blocked error
 }
 
 type request struct {
@@ -57,10 +64,17 @@ func newTraffic(own context.Context, gate *gate) *traffic {
 	return &traffic{gate: gate, own: own, frame: string(chromedp.FromContext(own).Target.TargetID), pending: map[network.RequestID]request{}}
 }
 
-func (t *traffic) touch() {
+// begin is called before a form is sent.
+func (t *traffic) begin() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.last = time.Now()
+	t.last, t.blocked = time.Now(), nil
+}
+
+func (t *traffic) blockedForm() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.blocked
 }
 
 // note must not block: the tab's messages wait for it.
@@ -91,6 +105,10 @@ func (t *traffic) note(event any) {
 	case *runtime.EventConsoleAPICalled:
 		if e.Type == "error" {
 			t.log("console error: " + describe(e.Args...))
+		}
+	case *log.EventEntryAdded:
+		if blocksForm.MatchString(e.Entry.Text) {
+			t.blocked = &web.BlockedError{Reason: strings.TrimSpace(e.Entry.Text), Remedy: "allow the form in the page's Content-Security-Policy"}
 		}
 	case *page.EventJavascriptDialogOpening:
 		go chromedp.Call(t.own, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) //nolint:errcheck // it fails only if the tab is gone

@@ -9,8 +9,8 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
@@ -34,18 +34,22 @@ type Request struct {
 	Stay bool
 	// Discard leaves a body that is not a web page unread.
 	Discard bool
+	// Private names further headers that a redirect must not carry to another host.
+	Private []string
+
+	// navigation is set for what a person does in a browser, and not for a call of an API.
+	navigation *navigation
 }
 
 // Client is one person's browser, without JavaScript.
 type Client struct {
 	Network *Network
-	Jar     http.CookieJar
+	Jar     *Jar
 }
 
 // NewClient returns a client with no cookies.
 func (n *Network) NewClient() *Client {
-	jar, _ := cookiejar.New(nil) // never fails
-	return &Client{Network: n, Jar: jar}
+	return &Client{Network: n, Jar: &Jar{now: n.now}}
 }
 
 // Do makes the request once and follows its redirects. The page is never nil:
@@ -59,6 +63,10 @@ func (c *Client) Do(ctx context.Context, req Request) (*Page, error) {
 	}
 	req.Method = cmp.Or(req.Method, http.MethodGet)
 	req.Header = req.Header.Clone()
+	if req.navigation != nil {
+		own := *req.navigation // the request may be made again
+		req.navigation = &own
+	}
 	for {
 		page.URL = at.String()
 		if err := c.fetch(ctx, req, at, page); err != nil {
@@ -75,17 +83,33 @@ func (c *Client) Do(ctx context.Context, req Request) (*Page, error) {
 		if err != nil {
 			return page, fmt.Errorf("bad redirect: %w", err)
 		}
-		if !keepsMethod && req.Method != http.MethodHead {
-			req.Method, req.Body = http.MethodGet, nil
-			req.Header.Del("Content-Type")
-			req.Header.Del("Origin")
-		}
-		if to.Host != at.Host {
-			for _, private := range []string{"Authorization", "Cookie", "Host"} {
-				req.Header.Del(private)
-			}
+		if err := req.follow(page, at, to, keepsMethod); err != nil {
+			return page, err
 		}
 		at = to
+	}
+}
+
+// follow turns the request into the one that a page's redirect or refresh calls for.
+func (req *Request) follow(page *Page, at, to *url.URL, keepsMethod bool) error {
+	if !keepsMethod && req.Method != http.MethodHead {
+		req.Method, req.Body = http.MethodGet, nil
+		req.Header.Del("Content-Type")
+		req.Header.Del("Origin")
+	}
+	if to.Host != at.Host {
+		for _, private := range append([]string{"Authorization", "Cookie", "Host"}, req.Private...) {
+			req.Header.Del(private)
+		}
+	}
+	switch {
+	case req.navigation == nil:
+		return nil
+	case page.Status/100 == 2:
+		req.navigation = page.navigation()
+		return nil
+	default:
+		return req.navigation.redirected(at, to, page.Header)
 	}
 }
 
@@ -100,20 +124,23 @@ func (c *Client) fetch(ctx context.Context, req Request, at *url.URL, page *Page
 	}
 	out.Header.Set("User-Agent", "Mozilla/5.0 (compatible; sentproof)")
 	out.Header.Set("Accept", "text/html,application/xhtml+xml,*/*;q=0.8")
+	if req.navigation != nil {
+		req.navigation.announce(out.Header, req.Method, at)
+	}
 	maps.Copy(out.Header, req.Header)
 	out.Host = cmp.Or(out.Header.Get("Host"), out.Host)
 	if password, ok := at.User.Password(); ok {
 		out.SetBasicAuth(at.User.Username(), password)
 	}
-	for _, cookie := range c.Jar.Cookies(at) {
-		out.AddCookie(cookie)
+	if kept := c.Jar.header(at, req.Method, req.navigation.isCrossSite(at)); kept != "" {
+		out.Header.Set("Cookie", strings.Join(append(slices.Clone(out.Header.Values("Cookie")), kept), "; "))
 	}
 	resp, err := c.Network.RoundTrip(out)
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
 	defer resp.Body.Close()
-	c.Jar.SetCookies(at, resp.Cookies())
+	c.Jar.Keep(at, resp.Header)
 	page.Status, page.Header = resp.StatusCode, resp.Header
 	page.Hops = append(page.Hops, record.Hop{Method: req.Method, URL: at.Redacted(), Status: resp.StatusCode})
 

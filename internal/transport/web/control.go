@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/PuerkitoBio/goquery"
@@ -18,9 +19,17 @@ type control struct {
 	element           *goquery.Selection
 	kind, name, label string
 	values            []string
+	// options are the chosen ones of a select.
+	options           []*goquery.Selection
 	checked, disabled bool
 	edited            bool
 }
+
+// textKinds are the controls that take any text, and otherKinds the remaining types of input.
+var (
+	textKinds  = strings.Fields("text search tel url email password textarea")
+	otherKinds = strings.Fields("hidden number range color date month week time datetime-local checkbox radio file submit image reset button")
+)
 
 func newControl(index int, element *goquery.Selection, labels map[string]string) *control {
 	c := &control{
@@ -30,7 +39,7 @@ func newControl(index int, element *goquery.Selection, labels map[string]string)
 		name:     element.AttrOr("name", ""),
 		values:   []string{element.AttrOr("value", "")},
 		checked:  element.Is("[checked]"),
-		disabled: element.Is("[disabled], fieldset[disabled] *"),
+		disabled: isDisabled(element),
 	}
 	c.label = labels[element.AttrOr("id", "")]
 	if around := element.Closest("label"); c.label == "" && around.Length() > 0 {
@@ -42,20 +51,51 @@ func newControl(index int, element *goquery.Selection, labels map[string]string)
 	case "textarea":
 		c.kind, c.values = "textarea", []string{element.Text()}
 	case "select":
-		c.kind, c.values = "select", selected(element)
+		c.kind = "select"
+		c.selectDefaults()
 	case "button":
-		c.kind, c.label = cmp.Or(c.kind, "submit"), htmltext.Visible(element.Get(0))
-	default:
-		if c.isChoice() {
-			c.values[0] = element.AttrOr("value", "on")
-		} else if c.isButton() {
-			c.label = cmp.Or(c.values[0], element.AttrOr("alt", "Submit"))
+		if c.kind != "button" && c.kind != "reset" {
+			c.kind = "submit"
 		}
+		c.label = htmltext.Visible(element.Get(0))
+	default:
+		c.readInput()
 	}
 	c.label = cmp.Or(strings.Join(strings.Fields(c.label), " "), element.AttrOr("aria-label", ""), element.AttrOr("placeholder", ""))
 	return c
 }
 
+func (c *control) readInput() {
+	if c.kind == "textarea" || !c.isText() && !slices.Contains(otherKinds, c.kind) {
+		c.kind = "text"
+	}
+	switch {
+	case c.isChoice():
+		c.values[0] = c.element.AttrOr("value", "on")
+	case c.isButton():
+		c.label = cmp.Or(c.values[0], c.element.AttrOr("alt", "Submit"))
+		c.values[0] = c.element.AttrOr("value", "Submit")
+	default:
+		c.values[0] = c.sanitize(c.values[0])
+	}
+}
+
+// isDisabled knows that a disabled fieldset leaves its first legend alone.
+func isDisabled(element *goquery.Selection) bool {
+	for _, fieldset := range element.ParentsFiltered("fieldset[disabled]").EachIter() {
+		if !fieldset.ChildrenFiltered("legend").First().Contains(element.Get(0)) {
+			return true
+		}
+	}
+	return element.Is("[disabled]")
+}
+
+func (c *control) has(attribute string) bool {
+	_, ok := c.element.Attr(attribute)
+	return ok
+}
+
+func (c *control) isText() bool   { return slices.Contains(textKinds, c.kind) }
 func (c *control) isChoice() bool { return c.kind == "checkbox" || c.kind == "radio" }
 func (c *control) submits() bool  { return c.kind == "submit" || c.kind == "image" }
 func (c *control) isButton() bool { return c.submits() || c.kind == "button" || c.kind == "reset" }
@@ -70,14 +110,37 @@ func optionValue(option *goquery.Selection) string {
 	return option.AttrOr("value", strings.Join(strings.Fields(option.Text()), " "))
 }
 
-func selected(list *goquery.Selection) []string {
-	chosen := list.Find("option[selected]")
-	if !list.Is("[multiple]") {
-		if chosen = chosen.Last(); chosen.Length() == 0 {
-			chosen = list.Find("option:not([disabled])").First()
+const disabledOptions = "[disabled], optgroup[disabled] *"
+
+func (c *control) enabledOptions() *goquery.Selection {
+	return c.element.Find("option").Not(disabledOptions)
+}
+
+// isDropDown tells a select that always shows one option from a list box.
+func (c *control) isDropDown() bool {
+	rows, _ := strconv.Atoi(c.element.AttrOr("size", "")) // a bad size is none
+	return !c.has("multiple") && rows <= 1
+}
+
+func (c *control) selectDefaults() {
+	chosen := c.element.Find("option[selected]")
+	if !c.has("multiple") {
+		chosen = chosen.Last()
+	}
+	if chosen.Length() == 0 && c.isDropDown() {
+		chosen = c.enabledOptions().First()
+	}
+	c.selectOptions(chosen)
+}
+
+func (c *control) selectOptions(chosen *goquery.Selection) {
+	c.options, c.values = nil, []string{}
+	for _, option := range chosen.EachIter() {
+		c.options = append(c.options, option)
+		if !option.Is(disabledOptions) {
+			c.values = append(c.values, optionValue(option))
 		}
 	}
-	return goquery.Map(chosen.Not("[disabled]"), func(_ int, option *goquery.Selection) string { return optionValue(option) })
 }
 
 // set gives a value to the controls that share a name.
@@ -94,10 +157,9 @@ func set(group []*control, value string) error {
 	case first.kind == "file":
 		return errors.New("is a file upload, which is not supported")
 	case first.element.Is("[readonly]"):
-		return errors.New("is read-only")
+		return &BlockedError{Reason: "is read-only", Remedy: "leave it out", Scriptable: true}
 	default:
-		first.values, first.edited = []string{value}, true
-		return nil
+		return first.enter(value)
 	}
 }
 
@@ -123,14 +185,13 @@ func tick(group []*control, value string) error {
 
 func choose(c *control, value string) error {
 	var values, labels []string
-	for _, option := range c.element.Find("option:not([disabled])").EachIter() {
+	options := c.enabledOptions()
+	for _, option := range options.EachIter() {
 		values, labels = append(values, optionValue(option)), append(labels, option.Text())
 	}
 	picked, err := pick(values, labels, value, c.element.Is("[multiple]"))
-	c.values, c.edited = []string{}, true
-	for _, i := range picked {
-		c.values = append(c.values, values[i])
-	}
+	c.selectOptions(options.FilterFunction(func(i int, _ *goquery.Selection) bool { return slices.Contains(picked, i) }))
+	c.edited = true
 	return err
 }
 

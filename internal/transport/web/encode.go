@@ -2,101 +2,88 @@ package web
 
 import (
 	"bytes"
-	"fmt"
+	"io"
 	"mime/multipart"
 	"net/http"
+	"net/textproto"
 	"net/url"
 	"strings"
+
+	"github.com/sentproof/sentproof/internal/text/mask"
 )
 
 // The encodings of a form's body.
 const (
 	URLEncoded = "application/x-www-form-urlencoded"
 	Multipart  = "multipart/form-data"
+	plain      = "text/plain"
 )
 
 // Pair is one name and value of a form, whose order matters.
-type Pair struct{ Name, Value string }
+type Pair struct {
+	Name, Value string
+	// file marks a file input with nothing chosen.
+	file bool
+	// secret marks a password, whatever its name.
+	secret bool
+}
+
+// Describe writes pairs for a person to read, one a line and without passwords.
+func Describe(pairs []Pair) string {
+	lines := make([]string, len(pairs))
+	for i, pair := range pairs {
+		if pair.secret && pair.Value != "" {
+			pair.Value = mask.Hidden
+		}
+		lines[i] = pair.Name + ": " + new(mask.Masker).Field(pair.Name, pair.Value)
+	}
+	return strings.Join(lines, "\n")
+}
 
 // Post returns the request that posts the pairs in an encoding.
 func Post(to, encoding string, pairs ...Pair) Request {
-	req := Request{Method: http.MethodPost, URL: to, Header: http.Header{"Content-Type": {URLEncoded}}}
-	if encoding != Multipart {
-		req.Body = []byte(urlencode(pairs))
-		return req
-	}
 	var body bytes.Buffer
-	parts := multipart.NewWriter(&body)
+	switch encoding {
+	case Multipart:
+		encoding = writeMultipart(&body, pairs)
+	case plain:
+		for _, pair := range pairs {
+			body.WriteString(pair.Name + "=" + pair.Value + "\r\n")
+		}
+	default:
+		encoding = URLEncoded
+		body.WriteString(urlencode(pairs))
+	}
+	return Request{Method: http.MethodPost, URL: to, Header: http.Header{"Content-Type": {encoding}}, Body: body.Bytes()}
+}
+
+// Browsers escape differently from packages multipart and url.
+var (
+	partName     = strings.NewReplacer(`"`, "%22", "\r", "%0D", "\n", "%0A")
+	likeBrowsers = strings.NewReplacer("~", "%7E", "%2A", "*")
+)
+
+func writeMultipart(body *bytes.Buffer, pairs []Pair) (contentType string) {
+	parts := multipart.NewWriter(body)
 	for _, pair := range pairs {
-		_ = parts.WriteField(pair.Name, pair.Value) // a buffer cannot fail
+		header := textproto.MIMEHeader{}
+		disposition := `form-data; name="` + partName.Replace(pair.Name) + `"`
+		if pair.file {
+			disposition += `; filename=""`
+			header.Set("Content-Type", "application/octet-stream")
+		}
+		header.Set("Content-Disposition", disposition)
+		part, _ := parts.CreatePart(header) // a buffer cannot fail
+		io.WriteString(part, pair.Value)
 	}
 	_ = parts.Close()
-	req.Body = body.Bytes()
-	req.Header.Set("Content-Type", parts.FormDataContentType())
-	return req
+	return parts.FormDataContentType()
 }
 
 func urlencode(pairs []Pair) string {
 	encoded := make([]string, len(pairs))
 	for i, pair := range pairs {
-		encoded[i] = url.QueryEscape(pair.Name) + "=" + url.QueryEscape(pair.Value)
+		encoded[i] = likeBrowsers.Replace(url.QueryEscape(pair.Name) + "=" + url.QueryEscape(pair.Value))
 	}
 	return strings.Join(encoded, "&")
-}
-
-// Request returns what a browser sends for the form.
-func (f *Form) Request() (Request, error) {
-	if f.pressed != nil && f.pressed.disabled {
-		return Request{}, fmt.Errorf("the button %q is disabled", f.pressed.label)
-	}
-	action, err := f.page.resolve(f.attribute("action"))
-	if err != nil {
-		return Request{}, fmt.Errorf("the form's action %w", err)
-	}
-	from, err := url.Parse(f.page.URL)
-	if err != nil {
-		return Request{}, err
-	}
-	from.User, from.Fragment = nil, ""
-
-	var req Request
-	if strings.EqualFold(f.attribute("method"), http.MethodPost) {
-		req = Post(action.String(), strings.ToLower(f.attribute("enctype")), f.pairs()...)
-		req.Header.Set("Origin", from.Scheme+"://"+from.Host)
-	} else {
-		action.RawQuery = urlencode(f.pairs())
-		req = Request{URL: action.String(), Header: http.Header{}}
-	}
-	if action.Host != from.Host {
-		from = &url.URL{Scheme: from.Scheme, Host: from.Host, Path: "/"}
-	}
-	req.Header.Set("Referer", from.String())
-	return req, nil
-}
-
-// attribute reads the form's attribute, which the pressed button may override.
-func (f *Form) attribute(name string) string {
-	value := f.element.AttrOr(name, "")
-	if f.pressed != nil {
-		return f.pressed.element.AttrOr("form"+name, value)
-	}
-	return value
-}
-
-func (f *Form) pairs() []Pair {
-	crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n", "\r", "\r\n")
-	var pairs []Pair
-	for _, c := range f.controls {
-		switch {
-		case c.disabled, c.isButton() && c != f.pressed, c.isChoice() && !c.checked:
-		case c.kind == "image":
-			prefix := strings.TrimPrefix(c.name+".", ".")
-			pairs = append(pairs, Pair{prefix + "x", "0"}, Pair{prefix + "y", "0"})
-		case c.name != "":
-			for _, value := range c.values {
-				pairs = append(pairs, Pair{c.name, crlf.Replace(value)})
-			}
-		}
-	}
-	return pairs
 }

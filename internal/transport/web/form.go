@@ -33,6 +33,8 @@ type Form struct {
 	Edits []Edit `json:"edits"`
 	// Button is the place of the pressed control, or -1.
 	Button int `json:"button"`
+	// Unchecked are the constraints that [Form.Request] could not apply.
+	Unchecked []string `json:"-"`
 
 	page     *Page
 	element  *goquery.Selection
@@ -45,6 +47,8 @@ type Edit struct {
 	Control int      `json:"control"`
 	Values  []string `json:"values"`
 	Checked bool     `json:"checked"`
+	// Typed says that the value must come from the keyboard, since only then is it held to a least length.
+	Typed bool `json:"typed"`
 }
 
 // Fill picks one of the page's forms and fills it in. It never guesses: an
@@ -93,7 +97,10 @@ func (p *Page) forms() []*Form {
 	for i, element := range p.doc.Find("form").EachIter() {
 		form := &Form{Index: i, Button: -1, page: p, element: element}
 		forms = append(forms, form)
-		byNode[element.Get(0)], byID[element.AttrOr("id", "")] = form, form
+		byNode[element.Get(0)] = form
+		if id := element.AttrOr("id", ""); id != "" && byID[id] == nil {
+			byID[id] = form
+		}
 	}
 	labels := map[string]string{}
 	for _, label := range p.doc.Find("label[for]").EachIter() {
@@ -111,7 +118,7 @@ func (p *Page) forms() []*Form {
 		}
 		index++
 		owner := stray
-		if id := element.AttrOr("form", ""); id != "" {
+		if id, ok := element.Attr("form"); ok {
 			owner = byID[id]
 		} else if around := element.Closest("form"); around.Length() > 0 {
 			owner = byNode[around.Get(0)]
@@ -120,7 +127,20 @@ func (p *Page) forms() []*Form {
 			owner.controls = append(owner.controls, newControl(index, element, labels))
 		}
 	}
+	for _, form := range forms {
+		form.keepLastRadios()
+	}
 	return forms
+}
+
+// keepLastRadios leaves one radio button of each name checked, whatever the page marks.
+func (f *Form) keepLastRadios() {
+	taken := map[string]bool{}
+	for _, c := range slices.Backward(f.controls) {
+		if c.kind == "radio" && c.checked {
+			c.checked, taken[c.name] = !taken[c.name], true
+		}
+	}
 }
 
 func (f *Form) fill(in Input) error {
@@ -142,7 +162,8 @@ func (f *Form) fill(in Input) error {
 	f.Edits = []Edit{}
 	for _, c := range f.controls {
 		if c.edited {
-			f.Edits = append(f.Edits, Edit{Control: c.index, Values: c.values, Checked: c.checked})
+			_, typed := c.limit("minlength")
+			f.Edits = append(f.Edits, Edit{Control: c.index, Values: c.values, Checked: c.checked, Typed: typed})
 		}
 	}
 	return f.press(in.Button)
@@ -163,7 +184,7 @@ func (f *Form) field(field string) ([]*control, error) {
 			return nil, fmt.Errorf("several fields are labelled %q: %s", field, fieldNames(group))
 		}
 		if group = slices.DeleteFunc(group, func(c *control) bool { return c.disabled }); len(group) == 0 {
-			return nil, fmt.Errorf("field %q is disabled", field)
+			return nil, &BlockedError{Reason: fmt.Sprintf("field %q is disabled", field), Remedy: "leave it out", Scriptable: true}
 		}
 		return group, nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/text/weburl"
 )
 
 // Outcome is what became of one link.
@@ -113,18 +114,11 @@ func (c LinkCheck) spared(content inbox.Content) map[string]string {
 
 // withoutTracking makes the same link the same, whichever part of a message it is in.
 func withoutTracking(link string) string {
-	u, err := parseURL(nil, link)
-	if err != nil {
-		return link
+	if u, err := parseURL(nil, link); err == nil {
+		link = u.String()
 	}
-	query := u.Query()
-	for name := range query {
-		if strings.HasPrefix(name, "utm_") {
-			delete(query, name)
-		}
-	}
-	u.RawQuery, u.Fragment = query.Encode(), ""
-	return u.String()
+	link, _, _ = strings.Cut(link, "#")
+	return weburl.Key(link)
 }
 
 func (n *Network) checkLink(ctx context.Context, result *LinkResult, timeout time.Duration) {

@@ -10,8 +10,11 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 )
 
 // Rules say where requests may go beyond loopback.
@@ -21,6 +24,10 @@ type Rules struct {
 	// Map sends a host, or a host and port, to a test server's URL or address.
 	Map     map[string]string
 	RootCAs *x509.CertPool
+	// Dial, if set, opens the connections that the rules allow, in place of the system.
+	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
+	// Now, if set, is the clock by which cookies expire.
+	Now func() time.Time
 }
 
 // NotAllowedError says that a request was not made because of its host.
@@ -35,6 +42,10 @@ type Network struct {
 	allow          []hostPattern
 	mapped         map[hostPattern]*url.URL
 	direct, toTest *http.Transport
+	connect        func(ctx context.Context, network, addr string) (net.Conn, error)
+	now            func() time.Time
+	// reached holds the host and port of each server that took a connection.
+	reached sync.Map
 }
 
 // hostPattern has an empty port to match any.
@@ -42,7 +53,13 @@ type hostPattern struct{ host, port string }
 
 // NewNetwork checks the rules.
 func NewNetwork(rules Rules) (*Network, error) {
-	n := &Network{mapped: map[hostPattern]*url.URL{}}
+	n := &Network{mapped: map[hostPattern]*url.URL{}, connect: rules.Dial, now: rules.Now}
+	if n.connect == nil {
+		n.connect = new(net.Dialer).DialContext
+	}
+	if n.now == nil {
+		n.now = time.Now
+	}
 	for _, entry := range rules.Allow {
 		pattern, err := parsePattern(entry)
 		if err != nil {
@@ -65,9 +82,9 @@ func NewNetwork(rules Rules) (*Network, error) {
 		n.mapped[pattern] = to
 	}
 	// A transport sends a GET again if a reused connection breaks, and a click must happen once.
-	n.direct = &http.Transport{DisableKeepAlives: true, DialContext: n.dialAllowed, TLSClientConfig: &tls.Config{RootCAs: rules.RootCAs}}
+	n.direct = &http.Transport{DisableKeepAlives: true, DialContext: n.Dial, TLSClientConfig: &tls.Config{RootCAs: rules.RootCAs}}
 	// A test server's certificate cannot be for the name that it stands in for.
-	n.toTest = &http.Transport{DisableKeepAlives: true, DialContext: dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	n.toTest = &http.Transport{DisableKeepAlives: true, DialContext: n.dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	return n, nil
 }
 
@@ -160,7 +177,8 @@ func (n *Network) RoundTrip(req *http.Request) (*http.Response, error) {
 	return n.toTest.RoundTrip(out)
 }
 
-func (n *Network) dialAllowed(ctx context.Context, network, addr string) (net.Conn, error) {
+// Dial opens a connection, if the rules allow its host.
+func (n *Network) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, err
@@ -168,13 +186,33 @@ func (n *Network) dialAllowed(ctx context.Context, network, addr string) (net.Co
 	if err := n.allows(host, port); err != nil {
 		return nil, err
 	}
-	return dial(ctx, network, addr)
+	return n.dial(ctx, network, addr)
 }
 
 // dial keeps names under localhost on this machine, as browsers do.
-func dial(ctx context.Context, network, addr string) (net.Conn, error) {
+func (n *Network) dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	if host, port, err := net.SplitHostPort(addr); err == nil && isLocalhost(host) {
 		addr = net.JoinHostPort("localhost", port)
 	}
-	return new(net.Dialer).DialContext(ctx, network, addr)
+	conn, err := n.connect(ctx, network, addr)
+	if err == nil {
+		n.reached.Store(addr, true)
+	}
+	return conn, err
+}
+
+// Gone returns the host and port of each server that was reached earlier, and now refuses a connection.
+func (n *Network) Gone(ctx context.Context) []string {
+	var gone []string
+	for key := range n.reached.Range {
+		addr, _ := key.(string)
+		conn, err := n.connect(ctx, "tcp", addr)
+		if err == nil {
+			conn.Close()
+		} else if ctx.Err() == nil && !os.IsTimeout(err) {
+			gone = append(gone, addr)
+		}
+	}
+	slices.Sort(gone)
+	return gone
 }

@@ -31,6 +31,8 @@ type Page struct {
 	Glimpsed []string
 
 	doc *goquery.Document // nil unless the body is HTML
+	// charset is the HTML's, in which its forms are sent.
+	charset string
 }
 
 func isHTML(contentType string) bool { return strings.Contains(strings.ToLower(contentType), "html") }
@@ -49,6 +51,7 @@ func (p *Page) Load(body []byte, contentType string) error {
 	if err != nil {
 		return err
 	}
+	_, p.charset, _ = charset.DetermineEncoding(body, contentType)
 	root, err := html.ParseWithOptions(text, html.ParseOptionEnableScripting(false))
 	if err != nil {
 		return fmt.Errorf("the page's HTML cannot be read: %w", err)
@@ -142,7 +145,8 @@ func (p *Page) resolve(ref string) (*url.URL, error) {
 		return nil, err
 	}
 	if p.doc != nil && ref != "" {
-		if declared, err := parseURL(base, p.doc.Find("base[href]").AttrOr("href", "")); err == nil {
+		declared, err := parseURL(base, p.doc.Find("base[href]").AttrOr("href", ""))
+		if err == nil && forbids(p.policies(), "base-uri", base, declared, false) == "" {
 			base = declared
 		}
 	}
