@@ -42,7 +42,7 @@ func (r *reader) readIMAP(ctx context.Context, mailboxURL string) error {
 			batch.Messages[i].Location = config.User + "@" + config.Addr + "/" + m.Location
 			batch.Messages[i].ID = batch.Messages[i].Location
 		}
-		if err := r.emit(Batch{Batch: batch, Hosted: true}); err != nil {
+		if err := r.emit(Batch{Batch: batch, Hosted: true, Source: config.User + "@" + config.Addr}); err != nil {
 			return err
 		}
 		after = batch.Next

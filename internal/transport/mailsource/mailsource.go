@@ -1,5 +1,5 @@
-// Package mailsource streams the mail that a MAIL argument names: an .eml
-// file, a folder, an mbox, a Maildir, "-", an IMAP URL or the URL of a server.
+// Package mailsource streams the mail that a MAIL argument names: an .eml or .emlx file, a
+// folder, an mbox, a Maildir, an archive of these, "-", an IMAP URL or the URL of a server.
 package mailsource
 
 import (
@@ -24,9 +24,13 @@ type Batch struct {
 	inbox.Batch
 	// Hosted says that the source is an IMAP mailbox, which may merge or hide copies.
 	Hosted bool
+	// Source names the file, mailbox or server.
+	Source string
+	// NotMail says that the source is a file in a folder or an archive that has nothing to do with mail.
+	NotMail bool
 }
 
-// UnreachableError is a mailbox or a server that did not answer, so that what it holds is unknown.
+// UnreachableError is a mailbox or a server that did not answer, or a file that was skipped: what it holds is unknown.
 type UnreachableError struct{ Err error }
 
 func (e UnreachableError) Error() string { return e.Err.Error() }
@@ -115,7 +119,7 @@ func (r *reader) readServer(ctx context.Context, serverURL string) error {
 		for i := range batch.Messages {
 			batch.Messages[i].Location = client.ProviderURL() + "#" + batch.Messages[i].ID
 		}
-		if err := r.emit(Batch{Batch: batch}); err != nil {
+		if err := r.emit(Batch{Batch: batch, Source: client.ProviderURL()}); err != nil {
 			return err
 		}
 		after = batch.Next
