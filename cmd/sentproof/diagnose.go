@@ -13,7 +13,7 @@ import (
 )
 
 type diagnoseCmd struct {
-	Mail        []string      `arg:"" help:"An .eml file, a folder, an mbox, a Maildir, - for standard input, an imap(s):// URL or the URL of a serve."`
+	Mail        []string      `arg:"" help:"An .eml or .emlx file, a folder, an mbox, a Maildir, a zip or tar of these, - for standard input, an imap(s):// URL or the URL of a serve."`
 	Log         []string      `placeholder:"FILE" sep:"none" help:"A log with evidence lines, plain or gzipped, or - for standard input. Repeat it for several."`
 	Trace       string        `placeholder:"ID" help:"Show only this trace, and the copies of its mail."`
 	JSON        bool          `name:"json" help:"Print one JSON document."`

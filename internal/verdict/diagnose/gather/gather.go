@@ -9,8 +9,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
@@ -20,8 +24,12 @@ import (
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
 )
 
-// maxMalformed is how many malformed lines are named one by one.
-const maxMalformed = 20
+const (
+	// maxMalformed is how many malformed lines are named one by one.
+	maxMalformed = 20
+	// maxDecoding is how many bytes of mail are decoded at once, unless one message is larger.
+	maxDecoding = 16 << 20
+)
 
 // Job is what to diagnose.
 type Job struct {
@@ -33,32 +41,16 @@ type Job struct {
 	Trace        string
 	Window       time.Duration
 	TraceHeaders []string
-	// Progress, if set, is told the counts so far.
+	// Progress, if set, is told the counts so far, one call at a time.
 	Progress func(messages, lines int)
-}
-
-// Result is a diagnosis, with all that could not be read.
-type Result struct {
-	diagnose.Report
-	Problems []string `json:"problems"`
-	// Err joins the problems that are errors of a source or a file.
-	Err error `json:"-"`
-}
-
-// State is unverified where copies may have gone unseen.
-func (r Result) State() record.State {
-	switch {
-	case len(r.Duplicates) > 0:
-		return record.SideEffect
-	case len(r.Problems) > 0:
-		return record.Unverified
-	default:
-		return record.Complete
-	}
 }
 
 type gathering struct {
 	Job
+	// served holds the lines that came with a server's mail.
+	served bytes.Buffer
+
+	mu sync.Mutex
 	Result
 	collector                        diagnose.Collector
 	warnings                         []string
@@ -67,27 +59,26 @@ type gathering struct {
 
 // Run reads everything once, and keeps only a digest of each message.
 func (job Job) Run(ctx context.Context) Result {
-	g := gathering{Job: job, collector: diagnose.Collector{Window: job.Window}}
-	g.Problems = []string{}
+	g := &gathering{Job: job, collector: diagnose.Collector{Window: job.Window}}
+	g.Result = Result{Problems: []string{}, Read: []Source{}, NotMail: []string{}}
+	if job.Seen != nil && len(job.Logs) == 0 { // a log would hold the same lines again
+		for _, line := range job.Seen.Evidence {
+			g.addLine(line)
+		}
+	}
 
-	var served bytes.Buffer
-	if job.Seen != nil {
-		g.addMail(mailsource.Batch{Batch: inbox.Batch{Messages: job.Seen.Messages, Attempts: job.Seen.Attempts}})
-		if len(job.Logs) == 0 { // a log would hold the same lines again
-			for _, line := range job.Seen.Evidence {
-				g.addLine(line)
-			}
-		}
-	}
-	for batch, err := range mailsource.Read(ctx, job.Sources, job.Stdin) {
+	// The files and a server's lines are read as one log, since they may overlap.
+	logs := evidence.Logs{Found: g.addLine, Malformed: g.addMalformed}
+	var unread []error
+	var reading sync.WaitGroup
+	reading.Go(func() { unread = g.readLogs(ctx, &logs) })
+	g.readMail(ctx)
+	reading.Wait()
+	_, err := logs.Read("the server's evidence", &g.served)
+	for _, err := range append(unread, err) {
 		g.problem(err)
-		g.addMail(batch)
-		for _, line := range batch.Evidence {
-			_ = json.Compact(&served, line) // it was decoded as JSON
-			served.WriteByte('\n')
-		}
 	}
-	g.readLogs(ctx, &served)
+
 	if ctx.Err() != nil {
 		g.Problems = append(g.Problems, "reading was interrupted")
 	}
@@ -117,18 +108,83 @@ func (g *gathering) problem(err error) {
 	}
 }
 
-// readLogs reads the files and a server's lines as one, since they may overlap.
-func (g *gathering) readLogs(ctx context.Context, served io.Reader) {
-	logs := evidence.Logs{Found: g.addLine, Malformed: g.addMalformed}
-	for _, name := range g.Logs {
-		found, err := g.readLog(ctx, &logs, name)
+// readMail decodes on every core. The diagnosis does not depend on the order of its input.
+func (g *gathering) readMail(ctx context.Context) {
+	messages, room := make(chan inbox.Message, 64), semaphore.NewWeighted(maxDecoding)
+	weight := func(m inbox.Message) int64 { return min(int64(len(m.Raw)), maxDecoding) }
+	var decoding sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		decoding.Go(func() {
+			for m := range messages {
+				g.addDigest(diagnose.NewDigest(m, g.TraceHeaders...))
+				room.Release(weight(m))
+			}
+		})
+	}
+	take := func(batch mailsource.Batch) {
+		g.addBatch(batch)
+		for _, m := range batch.Messages {
+			if room.Acquire(ctx, weight(m)) == nil {
+				messages <- m
+			}
+		}
+	}
+	if g.Seen != nil {
+		take(mailsource.Batch{Batch: inbox.Batch{Messages: g.Seen.Messages, Attempts: g.Seen.Attempts}})
+	}
+	for batch, err := range mailsource.Read(ctx, g.Sources, g.Stdin) {
 		g.problem(err)
-		if !found && err == nil {
+		take(batch)
+	}
+	close(messages)
+	decoding.Wait()
+}
+
+// addBatch takes all of a batch but its messages.
+func (g *gathering) addBatch(batch mailsource.Batch) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if batch.NotMail {
+		g.NotMail = append(g.NotMail, batch.Source)
+	}
+	if batch.Source != "" && len(batch.Messages) > 0 {
+		if len(g.Read) == 0 || g.Read[len(g.Read)-1].Name != batch.Source {
+			g.Read = append(g.Read, Source{Name: batch.Source})
+		}
+		g.Read[len(g.Read)-1].Messages += len(batch.Messages)
+	}
+	for _, line := range batch.Evidence {
+		_ = json.Compact(&g.served, line) // it was decoded as JSON
+		g.served.WriteByte('\n')
+	}
+	for _, attempt := range batch.Attempts {
+		g.collector.AddAttempt(attempt)
+	}
+	for _, loss := range batch.Lost {
+		if g.Trace == "" || len(loss.TraceIDs) == 0 || slices.Contains(loss.TraceIDs, g.Trace) {
+			g.lost++
+		}
+	}
+}
+
+func (g *gathering) addDigest(d *diagnose.Digest) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.collector.AddMessage(d)
+	g.messages++
+	g.progress()
+}
+
+func (g *gathering) readLogs(ctx context.Context, logs *evidence.Logs) (unread []error) {
+	for _, name := range g.Logs {
+		found, err := g.readLog(ctx, logs, name)
+		if err != nil {
+			unread = append(unread, err)
+		} else if !found {
 			g.warnings = append(g.warnings, name+` holds no line with an "evidence" key`)
 		}
 	}
-	_, err := logs.Read("the server's evidence", served)
-	g.problem(err)
+	return unread
 }
 
 func (g *gathering) readLog(ctx context.Context, logs *evidence.Logs, name string) (found bool, err error) {
@@ -148,6 +204,8 @@ func (g *gathering) readLog(ctx context.Context, logs *evidence.Logs, name strin
 }
 
 func (g *gathering) addLine(line record.Evidence) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	g.collector.AddEvidence(line)
 	g.lines++
 	g.progress()
@@ -156,22 +214,6 @@ func (g *gathering) addLine(line record.Evidence) {
 func (g *gathering) addMalformed(file string, line int, err error) {
 	if g.malformed++; g.malformed <= maxMalformed {
 		g.warnings = append(g.warnings, fmt.Sprintf("%s:%d: malformed evidence line: %v", file, line, err))
-	}
-}
-
-func (g *gathering) addMail(batch mailsource.Batch) {
-	for _, m := range batch.Messages {
-		g.collector.AddMessage(diagnose.NewDigest(m, g.TraceHeaders...))
-		g.messages++
-		g.progress()
-	}
-	for _, attempt := range batch.Attempts {
-		g.collector.AddAttempt(attempt)
-	}
-	for _, loss := range batch.Lost {
-		if g.Trace == "" || len(loss.TraceIDs) == 0 || slices.Contains(loss.TraceIDs, g.Trace) {
-			g.lost++
-		}
 	}
 }
 
