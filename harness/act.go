@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
@@ -28,23 +28,24 @@ type act struct {
 	page *visit
 
 	Result
-	claims  []*claimedMail
 	points  []*record.Check
 	notes   []string
 	caveats []record.Caveat
+	waited  time.Duration
 	// then runs once the step has its place in the record, under the run's lock.
 	then func(step int)
 }
 
 func (a *act) perform(ctx context.Context, label Label, step Step) Result {
-	mail, page := a.mail, a.page
-	a.Step = record.Step{Kind: step.kind(), Name: string(step.kind()), Place: label.Place, Started: time.Now()}
+	mail, page, began := a.mail, a.page, time.Now()
+	a.Step = record.Step{Kind: step.kind(), Name: string(step.kind()), Place: label.Place, Started: a.now()}
 	if ctx.Err() != nil {
 		a.unknown("the step is done", "the run was interrupted")
 	} else {
 		step.do(ctx, a)
 	}
-	a.Step.Name, a.Step.Ended = cmp.Or(label.Name, a.Step.Name), time.Now()
+	a.Step.Name, a.Step.Ended = cmp.Or(label.Name, a.Step.Name), a.now()
+	a.waited = time.Since(began)
 	check := a.summary()
 	a.Step.Checks = []record.Check{check}
 	a.Failed = check.Status == record.Fail || check.Status == record.Unknown
@@ -57,6 +58,7 @@ func (a *act) perform(ctx context.Context, label Label, step Step) Result {
 	if a.page != page {
 		a.lastPage = a.page
 	}
+	a.target = target{a.mail, a.page}
 	a.note(a.Step)
 	if a.then != nil {
 		a.then(len(a.steps) - 1)
@@ -64,26 +66,19 @@ func (a *act) perform(ctx context.Context, label Label, step Step) Result {
 	return a.Result
 }
 
-// summary shows only the points that have the worst status.
+// summary returns the step's one check.
 func (a *act) summary() record.Check {
-	check := record.Check{Name: a.Step.Name, Status: record.Unknown, Looked: a.Step.Ended, Waited: a.Step.Ended.Sub(a.Step.Started)}
-	var wants, gots []string
-	for _, status := range []record.Status{record.Fail, record.Unknown, record.Review, record.Pass} {
-		for _, point := range a.points {
-			if point.Status != status {
-				continue
-			}
-			check.Status, check.SideEffect, check.Next = status, check.SideEffect || point.SideEffect, cmp.Or(check.Next, point.Next)
-			check.Missing, check.Extra = append(check.Missing, point.Missing...), append(check.Extra, point.Extra...)
-			wants, gots = append(wants, point.Want), append(gots, point.Got)
-		}
-		if wants != nil {
-			break
-		}
-	}
-	check.Want, check.Got, check.Notes = strings.Join(slices.Compact(wants), "; "), strings.Join(slices.Compact(gots), "; "), a.notes
-	judge.AddCaveats(&check, a.caveats...)
+	subs := judge.Subchecks{List: a.points, Notes: a.notes, Caveats: a.caveats}
+	check := subs.Summary()
+	check.Name, check.Looked, check.Waited = a.Step.Name, a.Step.Ended, a.waited
 	return check
+}
+
+// judged adds the subchecks that a rule of the judge makes.
+func (a *act) judged(rule func(*judge.Subchecks)) {
+	subs := judge.Subchecks{List: a.points, Notes: a.notes, Caveats: a.caveats}
+	rule(&subs)
+	a.points, a.notes, a.caveats = subs.List, subs.Notes, subs.Caveats
 }
 
 func (a *act) point(status record.Status, want, got string) *record.Check {
@@ -112,10 +107,7 @@ func (a *act) ok() bool {
 }
 
 func (a *act) remark(notes ...string) {
-	if more := len(notes) - maxNotes; more > 0 {
-		notes = append(notes[:maxNotes:maxNotes], fmt.Sprintf("and %d more", more))
-	}
-	a.notes = append(a.notes, notes...)
+	a.notes = append(a.notes, wording.FirstFew(notes, maxNotes)...)
 }
 
 // caveat adds a note that even a green verdict shows.
@@ -137,11 +129,11 @@ func (r *Run) within(own time.Duration) time.Duration { return cmp.Or(own, r.opt
 
 // await looks at each change until done says yes. At the deadline it reads the
 // source once more, so false without an error means that it truly is not there.
-func (r *Run) await(ctx context.Context, within time.Duration, done func(capture.Seen) bool) (bool, error) {
+func (r *Run) await(ctx context.Context, within time.Duration, done func(engine.Seen) bool) (bool, error) {
 	deadline := time.NewTimer(within)
 	defer deadline.Stop()
 	for {
-		changed := r.sink.hub.Changed()
+		changed := r.view.Changed()
 		if done(r.view.Look()) {
 			return true, nil
 		}
@@ -172,12 +164,8 @@ func (r *Run) sync(ctx context.Context) error {
 }
 
 func pause(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
+	if engine.Sleep(ctx, d) != nil {
 		return errInterrupted
 	}
+	return nil
 }

@@ -2,14 +2,12 @@ package harness
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/verdict/diagnose"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
@@ -20,9 +18,9 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		// What an interrupted run saw is still wanted.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(r.options.Within, leastReadTime))
 		defer cancel()
-		r.view.Flush()
 		r.endFaults(ctx)
 		r.closeBrowsers()
+		r.view.Flush()
 		unreadable := r.sync(ctx)
 		r.takeStrayCopies()
 
@@ -33,22 +31,24 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		}
 		rec.Unowned = len(r.strays().Messages)
 		if unreadable != nil {
-			rec.Gaps = append(rec.Gaps, record.Gap{
-				Name: "the mail is readable", Detail: unreadable.Error(), Time: rec.Closed, Blind: true,
-				Remedy: "an unreadable source is not an empty one: look at it before anything is sent again",
-			})
+			rec.Gaps = append(rec.Gaps, engine.UnreadableGap(unreadable, rec.Closed))
 		}
-		r.record, r.verdict = rec, judge.Judge(rec)
-
-		if r.options.Sink == nil {
-			_ = r.sink.release() // the verdict stands, whatever closing a socket says
-			return
-		}
-		r.sink.mu.Lock()
-		defer r.sink.mu.Unlock()
-		r.sink.finished = append(r.sink.finished, r)
+		r.record, r.verdict = rec, judge.JudgeWith(rec, r.decoded)
+		r.leaveSink()
 	})
 	return r.record, r.verdict
+}
+
+func (r *Run) leaveSink() {
+	switch {
+	case r.options.Sink != nil:
+		r.sink.finish(newFinishedRun(r))
+	case r.feed != nil:
+		r.view.Release()
+		r.feed.leave()
+	default:
+		_ = r.sink.release() // the verdict stands, whatever closing a socket says
+	}
 }
 
 // Snapshot returns all that the run has seen so far, without ending it.
@@ -60,51 +60,34 @@ func (r *Run) Snapshot(ctx context.Context) (*record.Record, error) {
 	return r.compile(r.view.Look()), nil
 }
 
-func (r *Run) compile(seen capture.Seen) *record.Record {
+func (r *Run) compile(seen engine.Seen) *record.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return &record.Record{
 		Format: record.Format, Name: r.options.Name, TraceID: r.TraceID(), Adopted: slices.Clone(r.adopted),
-		Started: r.started, Closed: time.Now(), End: r.ending.end, Settled: r.ending.quiet,
-		Policy: record.Policy{
-			Actions: r.options.Actions, MaxRecipients: r.options.MaxRecipients, RequireEvidence: r.options.RequireEvidence,
-			Waive: r.options.Waive, TraceHeaders: r.options.TraceHeaders, Relayed: r.sink.outlet.IsMailbox(),
-		},
+		Started: r.started, Closed: r.now(), End: r.ending.end, Settled: r.ending.quiet,
+		Policy:   r.policy,
 		Steps:    append([]record.Step{}, r.steps...),
 		Evidence: append([]record.Evidence{}, seen.Evidence...),
 		Messages: append([]inbox.Message{}, seen.Messages...),
 		Attempts: append([]inbox.Attempt{}, seen.Attempts...),
 		Gaps:     seen.Gaps,
 		Hazards:  slices.Clone(r.hazards),
+		Gone:     r.ending.gone,
 	}
 }
 
-// takeStrayCopies makes the run's own any mail that names no run and repeats
-// one of this run's: a fresh trace ID excuses nothing.
+// takeStrayCopies makes the run's own any mail that names no run and repeats one of this run's.
 func (r *Run) takeStrayCopies() {
-	if strays := r.view.Nearby().Messages; len(strays) > 0 {
-		r.view.Take(judge.CopiesAmong(r.view.Look().Messages, strays)...)
+	if strays := r.view.Strays(); len(strays.Messages) > 0 {
+		r.view.Take(engine.Copies(r.view.Look(), strays, diagnose.Input{TraceHeaders: r.options.TraceHeaders})...)
 	}
 }
 
-// rejudge tells of what has come since the run was closed, if it is mail or makes the verdict worse.
-func (r *Run) rejudge() string {
-	r.takeStrayCopies()
-	seen := r.view.Look()
-	if len(seen.Messages) == len(r.record.Messages) && len(seen.Evidence) == len(r.record.Evidence) &&
-		len(seen.Attempts) == len(r.record.Attempts) && len(seen.Gaps) == len(r.record.Gaps) {
-		return ""
+// strays is what came meanwhile and names no test. A mailbox's other mail is private.
+func (r *Run) strays() engine.Seen {
+	if r.sink.relayed() {
+		return engine.Seen{}
 	}
-	rec := r.compile(seen)
-	verdict := judge.Judge(rec)
-	late := len(rec.Messages) > len(r.record.Messages)
-	if !late && record.Worst(verdict.State, r.verdict.State) == r.verdict.State {
-		return ""
-	}
-	what := "evidence"
-	if late {
-		what = "mail"
-	}
-	return fmt.Sprintf("%s got late %s, after it had ended as %s. It is now %s", rec.Name, what, r.verdict.State,
-		strings.TrimSpace(judge.Explain(rec, verdict)))
+	return r.view.Strays()
 }

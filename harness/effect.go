@@ -13,6 +13,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 // A probe is read again after a pause that doubles from the first to the longest.
@@ -24,7 +25,7 @@ const (
 // watch is an effect, ready to be read.
 type watch struct {
 	Effect
-	wish jsonmatch.Wish
+	wish jsonmatch.Matcher
 }
 
 // reading is one look at the system of record.
@@ -44,7 +45,7 @@ func (r reading) String() string {
 }
 
 func (a *act) newWatch(e Effect) (watch, bool) {
-	wish, err := jsonmatch.NewWish(jsonmatch.Terms{Path: e.Path, Want: e.Want, IDs: e.IDs, Forbid: e.Forbid, Unchanged: e.Unchanged})
+	wish, err := jsonmatch.NewMatcher(jsonmatch.Terms{Path: e.Path, Want: e.Want, IDs: e.IDs, Forbid: e.Forbid, Unchanged: e.Unchanged})
 	if (e.Probe == nil) == (e.Name == "") {
 		err = errors.New("an effect needs either a probe or the name of a logged effect")
 	}
@@ -67,14 +68,14 @@ func (r *Run) read(ctx context.Context, w watch) reading {
 		if err := r.sync(ctx); err != nil {
 			return reading{err: err}
 		}
-		lines := slices.DeleteFunc(r.view.Look().Evidence, func(e record.Evidence) bool { return e.Kind != record.KindEffect || e.Name != w.Name })
+		lines := slices.DeleteFunc(slices.Clone(r.view.Look().Evidence), func(e record.Evidence) bool { return e.Kind != record.KindEffect || e.Name != w.Name })
 		if len(lines) == 0 {
 			return reading{err: fmt.Errorf("no effect named %q was logged", w.Name)}
 		}
 		slices.SortStableFunc(lines, func(x, y record.Evidence) int { return x.Time.Compare(y.Time) })
 		value = lines[len(lines)-1].Value
 	}
-	outcome, err := w.wish.Try(value)
+	outcome, err := w.wish.Match(value)
 	return reading{err, outcome}
 }
 
@@ -100,6 +101,9 @@ func (e Effect) do(ctx context.Context, a *act) {
 	if !ok {
 		return
 	}
+	var want record.ValueExpectation
+	want.Want, want.IDs, want.Forbid, want.Unchanged = w.wish.Encoded()
+	a.Step.Expect = &record.Expectation{Value: &want}
 	last := a.awaitEffect(ctx, w)
 	a.Value, a.Step.Value = last.Value, last.Value
 	a.Step.Proves = last.err == nil && w.wish.Asks() && !a.provesNothing(w)
@@ -112,30 +116,13 @@ func (e Effect) do(ctx context.Context, a *act) {
 func (a *act) awaitEffect(ctx context.Context, w watch) reading {
 	last := a.poll(ctx, w, a.within(w.Within), func(r reading) bool { return r.holds() || r.Forbidden })
 	if last.holds() && w.wish.Forbids() && !a.isDrained(a.view.Look()) {
-		hold := a.options.Settle
+		hold := a.options.shortQuiet()
 		if !w.wish.Awaits() {
 			hold = cmp.Or(w.Within, hold)
 		}
 		last = a.poll(ctx, w, hold, func(r reading) bool { return r.SideEffect })
 	}
-	want := w.wish.String()
-	switch {
-	case last.err != nil:
-		a.unknown(want, last.String()).Next = "read the system of record by other means before anything is done again"
-	case last.Holds:
-		a.pass(want, last.Got)
-	default:
-		point := a.fail(want, last.Got)
-		point.SideEffect, point.Missing, point.Extra = last.SideEffect, last.Missing, last.Extra
-		switch {
-		case last.SideEffect:
-			point.Next = "find out what made this change"
-		case len(last.Missing) > 0:
-			point.Next = "add only what is missing"
-		default:
-			point.Next = "find out why the state is not as wanted; a page that answers 200 need not have done anything"
-		}
-	}
+	a.judged(func(subs *judge.Subchecks) { judge.CheckValue(subs, w.wish, last.Outcome, last.err) })
 	return last
 }
 
@@ -182,7 +169,7 @@ func (a *act) leavesAlone(ctx context.Context, what string, extra *Effect, do fu
 	do()
 
 	// The change may be made in the background, so it gets the settle window to show.
-	deadline, want := time.Now().Add(a.options.Settle), what+" changes nothing"
+	deadline, want := time.Now().Add(a.options.shortQuiet()), what+" changes nothing"
 	for i, w := range watches {
 		changed := func(now reading) bool {
 			if w.wish.Asks() {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/outlet"
 	"github.com/sentproof/sentproof/smtpsink"
 )
@@ -24,7 +22,7 @@ func (Fault) kind() record.StepKind { return record.StepFault }
 func (f Fault) do(ctx context.Context, a *act) {
 	f.To = bare(f.To)
 	a.Step.Name = fmt.Sprintf("fault %s at %s", f.Do, f.At)
-	if a.options.Sink != nil || !a.sink.outlet.IsLocal() {
+	if a.options.Sink != nil || a.sink.local() == nil {
 		if _, others := a.view.Whose(f.To); f.To == "" || others {
 			a.misused("on a sink that others use too, a fault needs a recipient of this run, and so a stage from rcpt on")
 			return
@@ -34,9 +32,6 @@ func (f Fault) do(ctx context.Context, a *act) {
 	if err != nil {
 		a.misused("%v", err)
 		return
-	}
-	if f.At == inbox.StageAck || f.At == inbox.StageQuit {
-		a.widenWindow(a.options.Within)
 	}
 	a.pass("the fault fires", "it is armed")
 	a.then = func(step int) { a.faults = append(a.faults, armedFault{injection, step}) }
@@ -52,7 +47,7 @@ func (r *Run) endFaults(ctx context.Context) {
 		check := &step.Checks[0]
 		fired, err := fault.Fired(ctx)
 		_ = fault.Remove(ctx) // a server that is gone has no faults
-		check.Looked, check.Got = time.Now(), strings.Replace(fmt.Sprintf("it fired %d times", fired), " 1 times", " once", 1)
+		check.Looked, check.Got = r.now(), "it fired "+wording.Times(fired)
 		if err != nil {
 			check.Status, check.Got = record.Unknown, err.Error()
 		} else if fired == 0 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report/saved"
+	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
@@ -35,7 +36,7 @@ func New(t testing.TB, options ...Options) *Harness {
 	if err != nil {
 		t.Fatalf("sentproof: %v", err)
 	}
-	run.actsUnseen = true
+	run.ActUnseen()
 	h := &Harness{t: t, run: run, artifacts: t.ArtifactDir()}
 	t.Attr("trace_id", run.TraceID())
 	t.Cleanup(func() {
@@ -92,7 +93,7 @@ func (h *Harness) Open(request Request) *Page {
 // ExpectMail waits for a delivery and claims it. With a count it returns the last; [Harness.Deliveries] has all.
 func (h *Harness) ExpectMail(mail Mail) *Delivery {
 	h.t.Helper()
-	for _, m := range h.do(&act{}, mail).claims {
+	for _, m := range h.do(&act{}, mail).found {
 		h.deliveries = append(h.deliveries, &Delivery{Message: m.Message, Content: m.content(), Recipient: m.recipient, h: h, mail: m})
 	}
 	return h.deliveries[len(h.deliveries)-1]
@@ -138,6 +139,21 @@ func (h *Harness) Drained(until ...Effect) {
 	}
 }
 
+// ExpectAttempts expects that the application tries to send exactly so often.
+func (h *Harness) ExpectAttempts(attempts Attempts) {
+	h.t.Helper()
+	h.do(&act{}, attempts)
+}
+
+// Check records a check that the test made itself, which passed if err is nil.
+func (h *Harness) Check(name string, err error) {
+	h.t.Helper()
+	h.do(&act{}, ownCheck{name, err})
+}
+
+// SetIdle gives the test its [Options.Idle], for a probe that needs the application to exist first.
+func (h *Harness) SetIdle(idle Effect) { h.run.SetIdle(idle) }
+
 // Fault makes the sink fail on purpose, from now on.
 func (h *Harness) Fault(fault Fault) {
 	h.t.Helper()
@@ -171,6 +187,8 @@ func (h *Harness) settle() {
 }
 
 // Close judges the run now, as cleanup otherwise does, and fails the test unless it is complete.
+// Deferred calls run before cleanups, so after "defer app.Stop()" write "defer h.Close()":
+// the watch for late mail then ends while the application still runs.
 func (h *Harness) Close() record.Verdict {
 	h.t.Helper()
 	if h.closed {
@@ -181,7 +199,8 @@ func (h *Harness) Close() record.Verdict {
 	defer cancel()
 	if h.t.Failed() {
 		h.run.Note(record.Step{Kind: record.StepApp, Name: "the test's own checks", Checks: []record.Check{{
-			Status: record.Unknown, Want: "the test gets to its end", Got: "it had already failed, and may have stopped early",
+			Status: record.Fail, Want: "the test's own checks pass", Got: "the test reported a failure of its own, and may have stopped early",
+			Next: "mend the failure that the test reported above",
 		}}})
 	} else if h.t.Skipped() {
 		cancel()
@@ -190,6 +209,9 @@ func (h *Harness) Close() record.Verdict {
 	}
 	rec, verdict := h.run.Close(ctx)
 	if verdict.State == record.Complete {
+		for _, caveat := range judge.Caveats(rec, verdict) {
+			h.t.Logf("sentproof: %s", term.Line(caveat))
+		}
 		return verdict
 	}
 	dir := filepath.Join(h.artifacts, "sentproof-"+rec.TraceID)

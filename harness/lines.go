@@ -4,157 +4,105 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
-	"github.com/sentproof/sentproof/internal/text/mask"
-	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
-// lineField is one field that an expected evidence line must have.
-type lineField struct {
-	name, want string
-	// read returns the field of a line as text, and whether it is as wanted.
-	read func(record.Evidence) (string, bool)
+// Decision expects a logged decision. The fields that are set must match.
+type Decision struct {
+	ID, Parent string
+	Action     string
+	// Input is compared as JSON, and an object matches as a subset.
+	Input  any
+	Within time.Duration
 }
 
-// lineWant is an expected evidence line.
-type lineWant struct {
-	fields []lineField
-	err    error
-}
-
-func (w *lineWant) text(name, want string, of func(record.Evidence) string) {
-	if want != "" {
-		w.fields = append(w.fields, lineField{name, want, func(e record.Evidence) (string, bool) { return of(e), of(e) == want }})
-	}
-}
-
-func (w *lineWant) time(name string, want time.Time, of func(record.Evidence) time.Time) {
-	if !want.IsZero() {
-		w.text(name, want.UTC().Format(time.RFC3339Nano), func(e record.Evidence) string {
-			if of(e).IsZero() {
-				return ""
-			}
-			return of(e).UTC().Format(time.RFC3339Nano)
-		})
-	}
-}
-
-func (w *lineWant) json(name string, value any, of func(record.Evidence) json.RawMessage) {
-	if value == nil {
-		return
-	}
-	want, err := jsonmatch.Of(value)
-	if err != nil {
-		w.err = fmt.Errorf("%s is not JSON: %w", name, err)
-		return
-	}
-	w.fields = append(w.fields, lineField{name, showJSON(want), func(e record.Evidence) (string, bool) {
-		got, err := jsonmatch.Of(of(e))
-		return showJSON(got), err == nil && jsonmatch.Matches(want, got)
-	}})
-}
-
-func showJSON(value any) string { return string(mask.JSON(jsonmatch.Encode(value))) }
-
-func (w *lineWant) chain(id, parent, action string) {
-	w.text("id", id, func(e record.Evidence) string { return e.ID })
-	w.text("parent", parent, func(e record.Evidence) string { return e.Parent })
-	w.text("action", action, func(e record.Evidence) string { return e.Action })
-}
-
-// differences lists the fields in which a line is not as wanted.
-func (w *lineWant) differences(line record.Evidence) []string {
-	var list []string
-	for _, field := range w.fields {
-		if got, ok := field.read(line); !ok && got == "" {
-			list = append(list, "no "+field.name)
-		} else if !ok {
-			list = append(list, field.name+" "+got)
-		}
-	}
-	return list
+// Command expects a logged command. The fields that are set must match.
+type Command struct {
+	ID, Parent                string
+	Action                    string
+	Template, TemplateVersion string
+	// Recipients must be exactly these, in any order.
+	Recipients            []string
+	Scope, IdempotencyKey string
+	NotBefore, NotAfter   time.Time
+	Subject, CTAURL       string
+	// Data is compared as JSON, and an object matches as a subset.
+	Data any
+	// Scheduled expects a command whose not_before is still ahead. Its mail is then not missing until it is due.
+	Scheduled bool
+	Within    time.Duration
 }
 
 func (Decision) kind() record.StepKind { return record.StepDecision }
 
 func (d Decision) do(ctx context.Context, a *act) {
-	var want lineWant
-	want.chain(d.ID, d.Parent, d.Action)
-	want.json("input", d.Input, func(e record.Evidence) json.RawMessage { return e.Input })
 	a.Step.Name = strings.TrimSpace("decision " + d.Action)
+	want := record.LineExpectation{ID: d.ID, Parent: d.Parent, Action: d.Action, Input: a.asJSON("input", d.Input)}
 	a.awaitLine(ctx, record.KindDecision, want, d.Within)
 }
 
 func (Command) kind() record.StepKind { return record.StepCommand }
 
 func (c Command) do(ctx context.Context, a *act) {
-	people := func(addresses []string) string {
-		return strings.Join(slices.Compact(slices.Sorted(slices.Values(bareAll(addresses)))), ", ")
-	}
-	var want lineWant
-	want.chain(c.ID, c.Parent, c.Action)
-	want.text("template", c.Template, func(e record.Evidence) string { return e.Template })
-	want.text("template_version", c.TemplateVersion, func(e record.Evidence) string { return e.TemplateVersion })
-	want.text("recipients", people(c.Recipients), func(e record.Evidence) string { return people(e.Recipients) })
-	want.text("scope", c.Scope, func(e record.Evidence) string { return e.Scope })
-	want.text("idempotency_key", c.IdempotencyKey, func(e record.Evidence) string { return e.IdempotencyKey })
-	want.time("not_before", c.NotBefore, func(e record.Evidence) time.Time { return e.NotBefore })
-	want.time("not_after", c.NotAfter, func(e record.Evidence) time.Time { return e.NotAfter })
-	want.text("subject", c.Subject, func(e record.Evidence) string { return e.Subject })
-	want.text("cta_url", c.CTAURL, func(e record.Evidence) string { return e.CTAURL })
-	want.json("data", c.Data, func(e record.Evidence) json.RawMessage { return e.Data })
 	a.Step.Name = strings.TrimSpace("command " + c.Template)
-	a.awaitLine(ctx, record.KindCommand, want, c.Within)
+	a.awaitLine(ctx, record.KindCommand, record.LineExpectation{
+		ID: c.ID, Parent: c.Parent, Action: c.Action, Template: c.Template, TemplateVersion: c.TemplateVersion,
+		Recipients: bareAll(c.Recipients), Scope: c.Scope, IdempotencyKey: c.IdempotencyKey,
+		NotBefore: c.NotBefore, NotAfter: c.NotAfter, Subject: c.Subject, CTAURL: c.CTAURL,
+		Data: a.asJSON("data", c.Data), Scheduled: c.Scheduled,
+	}, c.Within)
+}
+
+func (a *act) asJSON(name string, value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	parsed, err := jsonmatch.Of(value)
+	if err != nil {
+		a.misused("%s is not JSON: %v", name, err)
+	}
+	return jsonmatch.Encode(parsed)
 }
 
 // awaitLine takes a line that no earlier step has taken.
-func (a *act) awaitLine(ctx context.Context, kind record.Kind, want lineWant, within time.Duration) {
-	if want.err != nil {
-		a.misused("%v", want.err)
+func (a *act) awaitLine(ctx context.Context, kind record.Kind, want record.LineExpectation, within time.Duration) {
+	if !a.ok() {
 		return
 	}
-	wanted := "a " + string(kind)
-	for i, field := range want.fields {
-		if i == 0 {
-			wanted += " with"
-		} else {
-			wanted += ","
-		}
-		wanted += " " + field.name + " " + field.want
-	}
-
-	var others []record.Evidence
-	var all capture.Seen
-	found, err := a.await(ctx, a.within(within), func(seen capture.Seen) bool {
+	a.Step.Expect = &record.Expectation{Line: &want}
+	matcher := judge.NewLineMatcher(kind, want, a.Step.Started)
+	var all, others []record.Evidence
+	found, err := a.await(ctx, a.within(within), func(seen engine.Seen) bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		all, others = seen, a.unusedLines(kind, seen.Evidence)
-		i := slices.IndexFunc(others, func(line record.Evidence) bool { return len(want.differences(line)) == 0 })
+		all, others = seen.Evidence, a.lines.left(seen, kind)
+		i := slices.IndexFunc(others, func(line record.Evidence) bool { return matcher.Differences(line) == nil })
 		if i >= 0 {
-			a.Step.Line, a.usedLines[kind] = &others[i], append(a.usedLines[kind], others[i])
+			a.Step.Line = a.lines.take(kind, i)
 		}
 		return i >= 0
 	})
 	switch {
 	case found:
-		a.pass(wanted, strings.Join(strings.Fields(strings.Join([]string{string(kind), a.Step.Line.Action, a.Step.Line.Template, a.Step.Line.TemplateVersion}, " ")), " "))
+		a.judged(func(subs *judge.Subchecks) { matcher.Check(subs, *a.Step.Line) })
 	case err != nil:
-		a.unknown(wanted, err.Error())
+		a.unknown(matcher.String(), err.Error())
 	case len(others) > 0:
-		nearest := slices.MinFunc(others, func(x, y record.Evidence) int { return len(want.differences(x)) - len(want.differences(y)) })
-		a.fail(wanted, fmt.Sprintf("a %s with %s", kind, strings.Join(want.differences(nearest), ", "))).Next =
-			fmt.Sprintf("find out why the application's %s differs", kind)
+		nearest := slices.MinFunc(others, func(x, y record.Evidence) int { return len(matcher.Differences(x)) - len(matcher.Differences(y)) })
+		a.judged(func(subs *judge.Subchecks) { matcher.Check(subs, nearest) })
 	default:
 		a.Step.Absent = true
-		a.unknown(wanted, fmt.Sprintf("no such line, among %d evidence lines", len(all.Evidence))).Next =
+		a.unknown(matcher.String(), "no such line, among "+wording.Plural(len(all), "evidence line")).Next =
 			fmt.Sprintf(`send the application's log to Evidence, with a JSON line that has "evidence":%q and the trace_id`, kind)
-		for _, line := range all.Evidence {
+		for _, line := range all {
 			if line.Kind == record.KindRefusal {
 				a.remark("the tool refused: " + line.Reason)
 			}
@@ -162,18 +110,53 @@ func (a *act) awaitLine(ctx context.Context, kind record.Kind, want lineWant, wi
 	}
 }
 
-func (r *Run) unusedLines(kind record.Kind, lines []record.Evidence) []record.Evidence {
-	used := slices.Clone(r.usedLines[kind])
-	var unused []record.Evidence
-	for _, line := range lines {
-		if line.Kind != kind {
+// lineClaims knows which of a run's lines no step has taken. It is guarded by the run's lock.
+type lineClaims struct {
+	// taken counts the lines that steps took, by their text.
+	taken map[string]int
+	open  map[record.Kind][]record.Evidence
+	// So much of this edition of what the run has seen is in open, or was passed over as taken.
+	edition, lines int
+	passed         map[string]int
+}
+
+func lineText(line record.Evidence) string {
+	text, _ := json.Marshal(line) // it was read from JSON
+	return string(text)
+}
+
+// left returns the lines of a kind that a step may still take.
+func (c *lineClaims) left(seen engine.Seen, kind record.Kind) []record.Evidence {
+	if c.open == nil || seen.Edition > c.edition {
+		c.open, c.passed = map[record.Kind][]record.Evidence{}, map[string]int{}
+		c.edition, c.lines = seen.Edition, 0
+	}
+	for ; seen.Edition == c.edition && c.lines < len(seen.Evidence); c.lines++ {
+		line := seen.Evidence[c.lines]
+		if line.Kind != record.KindDecision && line.Kind != record.KindCommand {
 			continue
 		}
-		if i := slices.IndexFunc(used, func(u record.Evidence) bool { return u.ID == line.ID && reflect.DeepEqual(u, line) }); i >= 0 {
-			used = slices.Delete(used, i, i+1)
+		if text := lineText(line); c.passed[text] < c.taken[text] {
+			c.passed[text]++
 		} else {
-			unused = append(unused, line)
+			c.open[line.Kind] = append(c.open[line.Kind], line)
 		}
 	}
-	return unused
+	return c.open[kind]
+}
+
+// take takes the line at an index of what left returned.
+func (c *lineClaims) take(kind record.Kind, i int) *record.Evidence {
+	list := c.open[kind]
+	line := list[i]
+	if c.open[kind] = list[1:]; i > 0 {
+		c.open[kind] = slices.Concat(list[:i], list[i+1:])
+	}
+	if c.taken == nil {
+		c.taken = map[string]int{}
+	}
+	text := lineText(line)
+	c.taken[text]++
+	c.passed[text]++
+	return &line
 }

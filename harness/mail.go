@@ -3,32 +3,76 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"net/mail"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/message/finding"
-	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/message/dkimkey"
 	"github.com/sentproof/sentproof/internal/text/wording"
-	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
+	"github.com/sentproof/sentproof/internal/verdict/mailcheck"
 )
+
+// Mail expects a delivery, and claims it. Texts are matched as case-blind
+// substrings of the decoded, visible text, with white space folded.
+type Mail struct {
+	// To is an envelope recipient, whole and case-blind. Empty means anyone.
+	To string
+	// Also are further recipients of the same message. Bcc are too, and must not be in its headers.
+	Also, Bcc []string
+	// From is the address of the From header.
+	From    string
+	Subject string
+	// Contains are texts that the body must show.
+	Contains []string
+	// Headers must be there with exactly these values.
+	Headers map[string]string
+	// Count is how many such messages must come. The default is one.
+	Count int
+	// Within overrides [Options.Within].
+	Within time.Duration
+
+	// The fields above choose the mail. Those below check the mail that was chosen.
+
+	// NotContains are texts that must be in neither the subject nor any body, hidden text and links included.
+	NotContains []string
+	// Matches are RE2 patterns that the visible text must match.
+	Matches []string
+	// Attachments are all that the mail must have, in any order, inline images
+	// aside. If nil they are not checked, and if empty there must be none.
+	Attachments []Attachment
+}
+
+// Attachment is one attachment that a [Mail] must have. The fields that are set must match.
+type Attachment struct {
+	// Filename is a glob, such as "invoice-*.pdf".
+	Filename    string
+	ContentType string
+	// SHA256 is the hash of the decoded bytes, in hex.
+	SHA256 string
+	// Contains and NotContains read text, CSV, calendars and PDF. An attachment that cannot be read is unknown.
+	Contains, NotContains []string
+}
 
 // claimedMail is a message with the recipient for whom a step looks at it.
 type claimedMail struct {
 	inbox.Message
+	decoded   *lineage.Mail
 	recipient string
-	content   func() inbox.Content
 }
 
-// hosted says that the provider would have written the content, so it is not known.
-func (m *claimedMail) hosted() bool { return m.Provider != nil && m.Provider.Template != "" }
+func (m *claimedMail) content() inbox.Content { return m.decoded.Content() }
+
+func (m *claimedMail) hosted() bool { return judge.Hosted(m.Message) }
 
 func bare(address string) string {
 	if parsed, err := mail.ParseAddress(address); err == nil {
@@ -38,209 +82,217 @@ func bare(address string) string {
 }
 
 func bareAll(addresses []string) []string {
-	list := make([]string, len(addresses))
-	for i, address := range addresses {
-		list[i] = bare(address)
+	var list []string
+	for _, address := range addresses {
+		list = append(list, bare(address))
 	}
 	return list
 }
 
-func shows(text, part string) bool { return strings.Contains(htmltext.Fold(text), htmltext.Fold(part)) }
+func shows(text, part string) bool { return mailcheck.Shows(text, part) }
 
-func excerpt(text string) string {
-	return fmt.Sprintf("%q", wording.Shorten(strings.Join(strings.Fields(wording.Shorten(text, 4000)), " "), 240))
+func excerpt(text string) string { return strconv.Quote(wording.Excerpt(text, 240)) }
+
+func (m Mail) expectation() record.MailExpectation {
+	want := record.MailExpectation{
+		To: bare(m.To), Also: bareAll(m.Also), Bcc: bareAll(m.Bcc), From: bare(m.From), Subject: m.Subject,
+		Contains: m.Contains, Headers: m.Headers, Count: m.Count, NotContains: m.NotContains, Matches: m.Matches,
+	}
+	if m.Attachments != nil {
+		want.Attachments = make([]record.AttachmentExpectation, len(m.Attachments))
+		for i, attachment := range m.Attachments {
+			want.Attachments[i] = record.AttachmentExpectation(attachment)
+		}
+	}
+	return want
+}
+
+// Validate says what keeps the step from being done, if anything.
+func (m Mail) Validate() error {
+	if m.Count < 0 {
+		return fmt.Errorf("the count is %d; to expect none, use a no_mail step", m.Count)
+	}
+	if slices.ContainsFunc(m.NotContains, func(text string) bool { return strings.TrimSpace(text) == "" }) {
+		return errors.New("not_contains has an empty text, which every mail contains")
+	}
+	for _, pattern := range m.Matches {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return fmt.Errorf("matches: %w", err)
+		}
+	}
+	return mailcheck.ValidateAttachments(m.expectation().Attachments)
 }
 
 func (Mail) kind() record.StepKind { return record.StepMail }
 
 func (m Mail) do(ctx context.Context, a *act) {
-	a.Step.Name = "mail to " + cmp.Or(bare(m.To), "anyone")
-	if m.Count < 0 {
-		a.misused("the count is %d; to expect none, use a no_mail step", m.Count)
+	want := m.expectation()
+	a.Step.Name = "mail to " + cmp.Or(want.To, "anyone")
+	if err := m.Validate(); err != nil {
+		a.misused("%v", err)
 		return
 	}
-	for _, found := range a.awaitMail(ctx, m) {
-		a.mail, a.claims, a.Messages = found, append(a.claims, found), append(a.Messages, found.Message)
-		a.checkMessage(m, found)
+	a.Step.Expect = &record.Expectation{Mail: &want}
+	a.found = a.awaitMail(ctx, m)
+	for _, found := range a.found {
+		a.mail = found
+		a.Messages = append(a.Messages, found.Message)
+		a.Step.Findings = append(a.Step.Findings, a.dkimFindings(found.Message)...)
+		a.judged(func(subs *judge.Subchecks) { judge.CheckMail(subs, a.policy, want, found.decoded) })
+	}
+	a.judged(func(subs *judge.Subchecks) { judge.CheckFindings(subs, a.policy, a.Step.Findings) })
+}
+
+// mailSearch is a mail step's look for its mail.
+type mailSearch struct {
+	*act
+	want  record.MailExpectation
+	found []*claimedMail
+	// compared holds the messages that have been held against the expectation.
+	compared map[string]bool
+}
+
+func (s *mailSearch) done() bool { return len(s.found) >= max(s.want.Count, 1) }
+
+// claimFrom takes what fits of the candidates.
+func (s *mailSearch) claimFrom(candidates []*lineage.Mail) {
+	for _, m := range candidates {
+		if s.done() {
+			return
+		}
+		if s.compared[m.Message.ID] || len(s.unclaimed(m.Message, s.want.To)) == 0 {
+			continue
+		}
+		s.compared[m.Message.ID] = true
+		if difference, _ := judge.CompareMail(s.want, m); difference != judge.Same {
+			continue
+		}
+		for !s.done() {
+			taken := s.claim(s.want, m.Message)
+			if taken == nil {
+				break
+			}
+			s.Step.Claims = append(s.Step.Claims, taken...)
+			s.found = append(s.found, &claimedMail{m.Message, m, taken[0].Recipient})
+		}
 	}
 }
 
-func (m Mail) describe() string {
-	text := "one mail"
-	if m.Count > 1 {
-		text = fmt.Sprintf("%d mails", m.Count)
-	}
-	for _, part := range [][2]string{
-		{" to ", m.To}, {", also to ", strings.Join(m.Also, ", ")}, {", Bcc ", strings.Join(m.Bcc, ", ")}, {", from ", m.From},
-	} {
-		if part[1] != "" {
-			text += part[0] + part[1]
+// takeBySeededAddress makes the run's own a mail on a server that fits the step and has no trace at all.
+// An untouched application that writes to a seeded account gives no other way to tell.
+func (s *mailSearch) takeBySeededAddress() bool {
+	for _, m := range s.view.Strays().Messages {
+		if slices.Contains(m.Recipients(), s.want.To) && len(m.TraceIDs(s.options.TraceHeaders...)) == 0 {
+			if difference, _ := judge.CompareMail(s.want, s.decoded.Mail(m)); difference == judge.Same {
+				s.view.Take(m.ID)
+				s.caveat(record.CaveatNotChecked, "whether the mail to "+s.want.To+" is this run's: it has no trace, and others may use that address")
+				return true
+			}
 		}
 	}
-	if m.Subject != "" {
-		text += fmt.Sprintf(", subject %q", m.Subject)
-	}
-	for _, part := range m.Contains {
-		text += fmt.Sprintf(", showing %q", part)
-	}
-	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
-		text += fmt.Sprintf(", %s: %s", name, m.Headers[name])
-	}
-	return text
+	return false
 }
 
-// differs says how a message is not the one expected, or "" if it is.
-func (m Mail) differs(message *claimedMail) string {
-	recipients := message.Recipients()
-	for _, to := range slices.Concat([]string{m.To}, m.Also, m.Bcc) {
-		if to != "" && !slices.Contains(recipients, to) {
-			return "not to " + to
-		}
-	}
-	header := message.Header()
-	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
-		if values := header.Values(name); !slices.Contains(values, m.Headers[name]) {
-			return fmt.Sprintf("its %s is %q", name, values)
-		}
-	}
-	if m.From != "" && bare(message.content().From) != bare(m.From) {
-		return "it is from " + cmp.Or(message.content().From, "nobody")
-	}
-	if message.hosted() {
-		return ""
-	}
-	if !shows(header.Get("Subject"), m.Subject) {
-		return "the subject differs"
-	}
-	for _, part := range m.Contains {
-		if content := message.content(); !shows(content.Visible, part) && !shows(content.Text, part) {
-			return fmt.Sprintf("it does not show %q, but %s", part, excerpt(content.Visible))
-		}
-	}
-	return ""
-}
-
-// awaitMail claims the mail as it comes, and makes a point of whether all of it did.
+// awaitMail claims the mail as it comes, and says whether all of it did.
 func (a *act) awaitMail(ctx context.Context, m Mail) []*claimedMail {
-	m.To, m.Also, m.Bcc = bare(m.To), bareAll(m.Also), bareAll(m.Bcc)
-	began, count := time.Now(), max(m.Count, 1)
-	var found []*claimedMail
-	var misses []string
-	looked := map[string]bool{}
-	_, err := a.await(ctx, a.within(m.Within), func(seen capture.Seen) bool {
-		for _, message := range seen.Messages {
-			if looked[message.ID] || len(found) == count {
-				continue
-			}
-			looked[message.ID] = true
-			if len(a.unclaimed(message, "")) == 0 {
-				continue
-			}
-			candidate := &claimedMail{Message: message, content: sync.OnceValue(message.Decode)}
-			if why := m.differs(candidate); why != "" {
-				misses = append(misses, nearMiss(message)+": "+why)
-				continue
-			}
-			for len(found) < count {
-				recipient, ok := a.claim(m, message)
-				if !ok {
-					break
-				}
-				found = append(found, &claimedMail{message, recipient, candidate.content})
-			}
+	s := &mailSearch{act: a, want: m.expectation(), compared: map[string]bool{}}
+	mine, others := a.view.Whose(s.want.To)
+	seeded := a.feed != nil && s.want.To != "" && !mine && !others
+	if seeded {
+		defer a.view.HearOf(s.want.To)()
+	}
+	began := time.Now()
+	_, err := a.await(ctx, a.within(m.Within), func(seen engine.Seen) bool {
+		s.claimFrom(a.openMail(seen, s.want.To))
+		for seeded && !s.done() && s.takeBySeededAddress() {
+			s.claimFrom(a.openMail(a.view.Look(), s.want.To))
 		}
-		return len(found) == count || !a.actsUnseen && a.isDrained(seen)
+		return s.done() || !a.actsUnseen && a.isDrained(seen)
 	})
 
-	got := "no such mail"
-	if len(found) > 0 {
-		got = fmt.Sprintf("mail to %s, subject %q", found[0].recipient, found[0].Header().Get("Subject"))
-		if count > 1 {
-			got = fmt.Sprintf("%d of %d, the first a %s", len(found), count, got)
-		}
+	want, got := judge.DescribeMail(s.want), "no such mail"
+	if len(s.found) > 0 {
+		got = judge.DescribeClaims(s.want, len(s.found), s.found[0].recipient, s.found[0].decoded)
 	}
-	a.Step.Recipients = slices.Concat([]string{m.To}, m.Also, m.Bcc)
+	a.Step.Recipients = slices.Concat([]string{s.want.To}, s.want.Also, s.want.Bcc)
 	switch {
-	case len(found) == count:
-		a.widenWindow(time.Since(began))
-		a.pass(m.describe(), got)
+	case s.done():
+		a.noteDelay(time.Since(began))
+		a.pass(want, got)
 	case err != nil:
-		a.unknown(m.describe(), err.Error())
+		a.unknown(want, err.Error())
 	default:
 		a.Step.Absent = true
-		a.unknown(m.describe(), got).Next = a.adviceOnAbsence(misses)
-		a.remark(misses...)
-		a.remarkOnStrays()
+		s.explainAbsence(want, got)
 	}
-	return found
+	return s.found
+}
+
+// explainAbsence tells of the mail that came nearest. One that differs only in its body is the wanted mail, and wrong.
+func (s *mailSearch) explainAbsence(want, got string) {
+	type miss struct {
+		mail       *lineage.Mail
+		difference judge.Difference
+		why        string
+	}
+	var misses []miss
+	for _, m := range s.openMail(s.view.Look(), "") {
+		if difference, why := judge.CompareMail(s.want, m); difference != judge.Same && len(s.unclaimed(m.Message, "")) > 0 {
+			misses = append(misses, miss{m, difference, why})
+		}
+	}
+	slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(a.difference, b.difference) })
+
+	check := s.unknown(want, got)
+	check.Next = s.adviceOnAbsence(len(misses) > 0)
+	if len(misses) > 0 && misses[0].difference < judge.OtherRecipient {
+		nearest := misses[0]
+		if left := s.unclaimed(nearest.mail.Message, s.want.To); len(left) > 0 {
+			check.Got = fmt.Sprintf("a mail came with the subject %q, but %s", nearest.mail.Header().Get("Subject"), nearest.why)
+			if len(s.found) > 0 {
+				check.Got = got + "; then " + check.Got
+			}
+			if misses = misses[1:]; nearest.difference == judge.OtherBody {
+				s.Step.Mismatched = left[:1]
+				check.Status, check.Next = record.Fail, "the mail was delivered with another body: mend its template or data, or the step"
+			}
+		}
+	}
+	var notes []string
+	for _, m := range misses {
+		notes = append(notes, nearMiss(m.mail.Message)+": "+m.why)
+	}
+	s.remark(notes...)
+	s.remarkOnStrays()
 }
 
 func nearMiss(m inbox.Message) string {
 	return fmt.Sprintf("a message went to %s, subject %q", strings.Join(m.Recipients(), ", "), m.Header().Get("Subject"))
 }
 
-// claim takes one unclaimed delivery of a message, with those of its further recipients.
-func (a *act) claim(m Mail, message inbox.Message) (recipient string, ok bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	further := slices.Concat(m.Also, m.Bcc)
-	var wanted []record.Delivery
-	for _, d := range judge.Deliveries(message) {
-		switch {
-		case d.Recipient != m.To && slices.Contains(further, d.Recipient):
-			if a.claimed[d] {
-				return "", false
-			}
-			wanted = append(wanted, d)
-		case !ok && !a.claimed[d] && (m.To == "" || m.To == d.Recipient):
-			recipient, ok, wanted = d.Recipient, true, append(wanted, d)
-		}
-	}
-	if ok {
-		for _, d := range wanted {
-			a.claimed[d] = true
-		}
-		a.Step.Claims = append(a.Step.Claims, wanted...)
-	}
-	return recipient, ok
-}
-
-// unclaimed returns a message's unclaimed deliveries to a recipient, or to anyone.
-func (r *Run) unclaimed(message inbox.Message, to string) []record.Delivery {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.DeleteFunc(judge.Deliveries(message), func(d record.Delivery) bool { return r.claimed[d] || to != "" && d.Recipient != to })
-}
-
-func (a *act) adviceOnAbsence(misses []string) string {
+func (a *act) adviceOnAbsence(hasNearMiss bool) string {
 	seen := a.view.Look()
 	switch {
-	case len(misses) > 0, len(a.strays().Messages) > 0:
+	case hasNearMiss, len(a.strays().Messages) > 0:
 		return "compare the near misses with what the step wants"
+	case slices.ContainsFunc(seen.Attempts, func(attempt inbox.Attempt) bool { return len(attempt.Held) > 0 }):
+		return "the provider holds a scheduled mail: advance the clock until it is due"
 	case slices.ContainsFunc(seen.Attempts, func(attempt inbox.Attempt) bool { return len(attempt.Failures) > 0 }):
 		return "see how the sender takes the failed attempts"
-	case len(seen.Attempts) == 0 && !a.sink.outlet.IsMailbox():
+	case len(seen.Attempts) == 0 && !a.sink.relayed():
 		return "nothing of this run has reached the sink: check that the application sends to " + a.SMTPAddr()
 	default:
 		return "see whether the sender still has it queued; a drained step would confirm its absence"
 	}
 }
 
-// strays is what came meanwhile and names no test. A mailbox's other mail is private.
-func (r *Run) strays() capture.Seen {
-	if r.sink.outlet.IsMailbox() {
-		return capture.Seen{}
-	}
-	return r.view.Nearby()
-}
-
 func (a *act) remarkOnStrays() {
-	nearby := a.strays()
+	strays := a.strays()
 	var notes []string
-	for _, message := range nearby.Messages {
+	for _, message := range strays.Messages {
 		notes = append(notes, nearMiss(message)+", with no test's address or trace; use Address, or adopt its trace")
 	}
-	for _, attempt := range nearby.Attempts {
+	for _, attempt := range strays.Attempts {
 		for _, failure := range attempt.Failures {
 			notes = append(notes, judge.DescribeFailure(attempt, failure)+" (it names no test)")
 		}
@@ -248,47 +300,12 @@ func (a *act) remarkOnStrays() {
 	a.remark(notes...)
 }
 
-// checkMessage looks at a claimed message for what is broken in it.
-func (a *act) checkMessage(m Mail, message *claimedMail) {
-	content := message.content()
-	for _, to := range bareAll(m.Bcc) {
-		if slices.Contains(bareAll(slices.Concat(content.To, content.Cc)), to) || shows(message.Header().Get("Bcc"), to) {
-			a.fail(to+" as a blind copy", "the headers show "+to).Next = "name a Bcc recipient in the envelope only"
-		}
-	}
-	if p := message.Provider; p != nil && p.Scheduled != "" {
-		a.remark(judge.NotChecked + "when the mail arrives, since the provider was asked to hold it until " + p.Scheduled)
-	}
-	if message.hosted() {
-		if m.Subject != "" || len(m.Contains) > 0 {
-			a.unknown(m.describe(), "the provider hosts its template "+message.Provider.Template+", so its content is not known").Next =
-				"render the mail in the application, or expect only its recipients"
-		}
-		return
-	}
-	findings := slices.Concat(content.Findings, a.dkimFindings(message.Message))
-	for _, f := range judge.Errors(findings, a.options.Waive) {
-		a.fail("a message that is not broken", describeFinding(f)).Next = f.Remedy + " Or waive the rule " + f.Rule + "."
-	}
-	var warnings []string
-	for _, f := range findings {
-		if f.Severity == inbox.SeverityWarning && !slices.Contains(a.options.Waive, f.Rule) && len(a.claims) == 1 {
-			warnings = append(warnings, judge.Warning+describeFinding(f))
-		}
-	}
-	a.remark(warnings...)
-}
-
-func describeFinding(f inbox.Finding) string {
-	return fmt.Sprintf("%s (%s): %s", f.Rule, f.Place, f.Message)
-}
-
 // dkimFindings are errors, since whoever gives keys expects a good signature.
 func (a *act) dkimFindings(message inbox.Message) []inbox.Finding {
-	if len(a.options.DKIMKeys) == 0 {
+	if len(a.options.DKIMKeys) == 0 || judge.Hosted(message) {
 		return nil
 	}
-	findings := message.VerifyDKIM(finding.DKIMKeys(a.options.DKIMKeys, nil))
+	findings := message.VerifyDKIM(dkimkey.Lookup(a.options.DKIMKeys, nil))
 	for i, f := range findings {
 		if f.Severity == inbox.SeverityWarning {
 			findings[i].Severity = inbox.SeverityError

@@ -79,7 +79,7 @@ func TestMail(t *testing.T) {
 		}},
 		{"an error finding", record.Partial, "waive the rule placeholder", none, func(s shop) { s.send(s.ana, "Hi {{name}}", "hi"); s.ExpectMail(harness.Mail{}) }},
 		{"a waived finding", record.Complete, "", harness.Options{Waive: []string{"placeholder"}}, func(s shop) { s.send(s.ana, "Hi {{name}}", "hi"); s.ExpectMail(harness.Mail{}) }},
-		{"no signature", record.Partial, "dkim_missing", harness.Options{DKIMKeys: map[string]string{"s._domainkey.a": "p="}}, func(s shop) { s.send(s.ana, "Hi", "hi"); s.ExpectMail(harness.Mail{}) }},
+		{"no signature", record.Partial, "dkim_missing", harness.Options{DKIMKeys: map[string]string{"s._domainkey.a": "k=ed25519; p=" + strings.Repeat("A", 43) + "="}}, func(s shop) { s.send(s.ana, "Hi", "hi"); s.ExpectMail(harness.Mail{}) }},
 		{"refused for good", record.Partial, "550", none, func(s shop) {
 			s.Fault(harness.Fault{At: "rcpt", Do: "550"})
 			testkit.Refused(s.t, testkit.Send(s.SMTPAddr(), "hi", s.ana), "550")

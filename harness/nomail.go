@@ -10,8 +10,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/wording"
-	"github.com/sentproof/sentproof/internal/verdict/capture"
-	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
+	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 func (NoMail) kind() record.StepKind { return record.StepNoMail }
@@ -43,7 +43,7 @@ func (r *Run) triggeredSinceUnsubscribe() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, step := range slices.Backward(r.steps) {
-		if judge.Acts(step.Kind) && !step.Blocked {
+		if steps.Of(step.Kind).Acts && !step.Blocked {
 			return step.Kind != record.StepUnsubscribe
 		}
 	}
@@ -54,6 +54,9 @@ func (a *act) awaitSilence(ctx context.Context, to string, watch time.Duration) 
 	want := "no mail to " + cmp.Or(to, "anyone")
 	got := "none, and the sender is drained"
 	if watch == 0 && !a.isDrained(a.view.Look()) {
+		a.awaitIdle(ctx)
+	}
+	if watch == 0 && !a.isDrained(a.view.Look()) {
 		watch = a.settleWindow()
 	}
 	if watch > 0 {
@@ -61,10 +64,10 @@ func (a *act) awaitSilence(ctx context.Context, to string, watch time.Duration) 
 	}
 
 	var extra []string
-	came := func(seen capture.Seen) bool {
+	came := func(seen engine.Seen) bool {
 		a.Step.Forbidden, extra = nil, nil
-		for _, message := range seen.Messages {
-			for _, d := range a.unclaimed(message, to) {
+		for _, message := range a.openMail(seen, to) {
+			for _, d := range a.unclaimed(message.Message, to) {
 				a.Step.Forbidden = append(a.Step.Forbidden, d)
 				extra = append(extra, fmt.Sprintf("mail to %s, subject %q", d.Recipient, message.Header().Get("Subject")))
 			}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -11,15 +12,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/dkimkey"
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/transport/web"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
+	"github.com/sentproof/sentproof/internal/verdict/mailcheck"
 	"github.com/sentproof/sentproof/smtpsink"
-)
-
-const (
-	defaultWithin = 5 * time.Second
-	defaultSettle = 200 * time.Millisecond
 )
 
 // Options set up a run. The zero value gives it a sink of its own on loopback.
@@ -29,8 +29,17 @@ type Options struct {
 	Name string
 	// Within is the deadline of each step. The default is 5 s.
 	Within time.Duration
-	// Settle is the least quiet time that ends a run that was not drained. The default is 200 ms.
+	// Settle is the least quiet time that ends a run that was not drained, and
+	// a watch inside a step. The defaults are 2 s and 200 ms.
 	Settle time.Duration
+	// Idle says when the sender has nothing queued, as [Drained.Until] does. It
+	// is asked at every end, which then needs no quiet. See also [Harness.SetIdle].
+	Idle *Effect
+	// Strict makes a warning fail like an error unless it is waived, and an end by quiet alone last the whole deadline.
+	Strict bool
+	// Guarantee says which copies and losses a lost answer or a crash excuses.
+	// The default is exactly once, which excuses none, and for [Explore] at least once.
+	Guarantee record.Guarantee
 
 	// SMTP sets up the run's own sink. At most one of Sink, Server and Mailbox takes its place.
 	SMTP smtpsink.Config
@@ -64,11 +73,31 @@ type Options struct {
 	MaxRecipients int
 	// RequireEvidence makes all four pieces of evidence mandatory.
 	RequireEvidence bool
+	// LinkHosts, if set, are the hosts that every web link of a claimed mail must
+	// lead to: "host" or "*.domain". Unlike AllowHosts, they permit no request.
+	LinkHosts []string
+	// Grounded, if set, fails a claimed mail that shows a number of three or
+	// more digits, an amount or an address that the application was not given.
+	Grounded *Grounded
+	// OTel, if set, takes the agent's decisions and commands from its OpenTelemetry spans.
+	OTel *OTel
 	// Waive names finding rules that do not fail a message.
 	Waive []string
 	// DKIMKeys, if set, requires a valid signature of every claimed message. It
 	// maps "selector._domainkey.domain" to the text of that DNS record.
 	DKIMKeys map[string]string
+}
+
+// Grounded sets up [Options.Grounded]. A value was given if it is in a trigger, an event's data or a decision's input.
+type Grounded struct {
+	// Known are further texts whose values count as given, such as the footer's phone number.
+	Known []string
+}
+
+// OTel sets up [Options.OTel].
+type OTel struct {
+	// Tools are the agent's tools that send mail.
+	Tools []string
 }
 
 // Browser is a real browser. Package browser makes one; its method is not for other callers.
@@ -91,7 +120,7 @@ func merge(all ...Options) Options {
 }
 
 func (o Options) withDefaults() Options {
-	defaults := Options{Within: defaultWithin, Settle: defaultSettle}
+	defaults := Options{Within: engine.Deadline}
 	if o.Mailbox != nil && isBareAddress(o.Mailbox.User) {
 		defaults.BaseAddress = o.Mailbox.User
 	}
@@ -107,8 +136,35 @@ func (o Options) check() error {
 		return errors.New("none of Within, Settle and MaxRecipients may be negative")
 	case o.BaseAddress != "" && !isBareAddress(o.BaseAddress):
 		return fmt.Errorf("the base address %q is not a bare address, such as qa@example.com", o.BaseAddress)
+	case !slices.Contains([]record.Guarantee{"", record.ExactlyOnce, record.AtLeastOnce, record.AtMostOnce}, o.Guarantee):
+		return fmt.Errorf("the guarantee is exactly_once, at_least_once or at_most_once, not %q", o.Guarantee)
+	case o.Idle != nil && o.Idle.Probe == nil && o.Idle.Name == "":
+		return errors.New("the idle setting needs a probe that reads the sender's queue")
 	}
-	return finding.CheckNames(o.Waive)
+	return errors.Join(finding.CheckNames(o.Waive), dkimkey.Check(o.DKIMKeys), mailcheck.ValidateLinkHosts(o.LinkHosts))
+}
+
+// shortQuiet is the least that a watch inside a step lasts.
+func (o Options) shortQuiet() time.Duration { return cmp.Or(o.Settle, engine.ShortQuiet) }
+
+// finalQuiet is the least quiet that ends a run.
+func (o Options) finalQuiet() time.Duration {
+	if o.Strict {
+		return max(o.Settle, o.Within)
+	}
+	return cmp.Or(o.Settle, engine.FinalQuiet)
+}
+
+func (o Options) policy() record.Policy {
+	policy := record.Policy{
+		Actions: o.Actions, MaxRecipients: o.MaxRecipients, RequireEvidence: o.RequireEvidence, Waive: o.Waive,
+		TraceHeaders: o.TraceHeaders, Relayed: o.Mailbox != nil, Strict: o.Strict, LinkHosts: o.LinkHosts,
+		Grounded: (*record.Grounded)(o.Grounded), Guarantee: o.Guarantee,
+	}
+	if o.OTel != nil {
+		policy.Tools = o.OTel.Tools
+	}
+	return policy
 }
 
 func isBareAddress(address string) bool {

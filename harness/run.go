@@ -13,8 +13,8 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/transport/web"
-	"github.com/sentproof/sentproof/internal/verdict/capture"
-	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // Label names a step in reports. Both fields may be empty.
@@ -36,13 +36,31 @@ type Result struct {
 	Body []byte
 	// Value is what an [Effect] read.
 	Value json.RawMessage
+
+	target target
+	found  []*claimedMail
+}
+
+// target is what a later step can act on.
+type target struct {
+	mail *claimedMail
+	page *visit
+}
+
+// Message narrows the result of a [Mail] step to one of its Messages, for [Run.DoOn].
+func (r Result) Message(i int) Result {
+	return Result{Messages: r.Messages[i : i+1], target: target{mail: r.found[i]}}
 }
 
 // Run is one run of the engine. It knows nothing of package testing. Its methods are safe for concurrent use.
 type Run struct {
 	options Options
 	sink    *Sink
-	view    *capture.View
+	// feed is set if the sink is a server's, which the process's runs share.
+	feed    *feed
+	view    *engine.View
+	policy  record.Policy
+	decoded *lineage.Cache
 	network *web.Network
 	started time.Time
 	// actsUnseen says that the caller acts on the application between steps, without telling the run.
@@ -51,18 +69,19 @@ type Run struct {
 	// triggers has the cookies of requests, and clicks those of clicks.
 	triggers, clicks *visitor
 
-	mu        sync.Mutex
-	steps     []record.Step
-	adopted   []string
-	hazards   []record.Hazard
-	claimed   map[record.Delivery]bool
-	usedLines map[record.Kind][]record.Evidence
-	effects   []Effect
-	faults    []armedFault
-	visitors  []*visitor
-	lastMail  *claimedMail
-	lastPage  *visit
-	ending    ending
+	mu       sync.Mutex
+	steps    []record.Step
+	adopted  []string
+	hazards  []record.Hazard
+	claims   claims
+	lines    lineClaims
+	idle     *Effect
+	effects  []Effect
+	faults   []armedFault
+	visitors []*visitor
+	lastMail *claimedMail
+	lastPage *visit
+	ending   ending
 
 	closing sync.Once
 	record  *record.Record
@@ -74,31 +93,47 @@ func Start(ctx context.Context, options Options) (*Run, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	sink := options.Sink
-	if sink != nil {
-		options = merge(sink.options, options)
+	if options.Sink != nil {
+		options = merge(options.Sink.options, options)
 	}
 	options = options.withDefaults()
 	network, err := web.NewNetwork(web.Rules{Allow: options.AllowHosts, Map: options.MapHosts, RootCAs: options.RootCAs})
 	if err != nil {
 		return nil, err
 	}
-	if sink == nil {
-		if sink, err = openSink(ctx, options, false); err != nil {
-			return nil, err
-		}
+	r := &Run{options: options, policy: options.policy(), network: network, decoded: new(lineage.Cache), idle: options.Idle}
+	if err := r.join(ctx); err != nil {
+		return nil, err
 	}
-	sink.mu.Lock()
-	defer sink.mu.Unlock()
-	if sink.closed {
-		return nil, errors.New("the shared sink is closed")
-	}
-	r := &Run{
-		options: options, sink: sink, view: sink.hub.Open(options.Name, options.TraceHeaders), network: network,
-		started: time.Now(), claimed: map[record.Delivery]bool{}, usedLines: map[record.Kind][]record.Evidence{},
-	}
+	r.started, r.ending.lastAction = r.now(), time.Now()
 	r.triggers, r.clicks = r.newVisitor(), r.newVisitor()
 	return r, nil
+}
+
+// join gives the run its sink, and its share of what arrives there.
+func (r *Run) join(ctx context.Context) (err error) {
+	switch options := r.options; {
+	case options.Sink != nil:
+		r.sink = options.Sink
+	case options.Server != "":
+		if r.feed, err = joinFeed(ctx, options.Server); err == nil {
+			r.sink = r.feed.sink
+		}
+	case options.Mailbox != nil:
+		r.sink, err = openSink(ctx, options, engine.Shared, nil)
+	default:
+		r.sink, err = openSink(ctx, options, engine.Private, listenOnLoopback)
+	}
+	if err != nil {
+		return err
+	}
+	r.sink.mu.Lock()
+	defer r.sink.mu.Unlock()
+	if r.sink.closed {
+		return errors.New("the shared sink is closed")
+	}
+	r.view = r.sink.hub.Open(r.options.Name, r.options.TraceHeaders)
+	return nil
 }
 
 // TraceID returns the run's own W3C trace ID.
@@ -124,8 +159,12 @@ func (r *Run) CAFile() (string, error) { return r.sink.CAFile() }
 // ProviderURL returns the base URL for a provider's SDK.
 func (r *Run) ProviderURL() (string, error) { return r.sink.ProviderURL() }
 
+// ActUnseen says that the caller acts on the application between steps without
+// telling the run, as a Go test does. Call it before the first step.
+func (r *Run) ActUnseen() { r.actsUnseen = true }
+
 // Evidence returns a new writer for one stream of log lines. It never fails, even after Close.
-func (r *Run) Evidence() io.Writer { return r.view.Writer() }
+func (r *Run) Evidence() io.Writer { return r.view.Log() }
 
 // Do does a step and records it. Click, CheckLinks and Unsubscribe act on the
 // last mail that was claimed, and Submit on the last page.
@@ -136,10 +175,15 @@ func (r *Run) Do(ctx context.Context, label Label, step Step) Result {
 	return a.perform(ctx, label, step)
 }
 
+// DoOn is like [Run.Do], but acts on the mail that an earlier step claimed, or the page that it ended on.
+func (r *Run) DoOn(ctx context.Context, earlier Result, label Label, step Step) Result {
+	return (&act{Run: r, mail: earlier.target.mail, page: earlier.target.page}).perform(ctx, label, step)
+}
+
 // Note records a step that the caller did itself, or left undone (Blocked).
 // Note each action on the application, since it undoes an earlier [Drained].
 func (r *Run) Note(step record.Step) {
-	step.Ended = cmp.Or(step.Ended, time.Now())
+	step.Ended = cmp.Or(step.Ended, r.now())
 	step.Started = cmp.Or(step.Started, step.Ended)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -148,11 +192,5 @@ func (r *Run) Note(step record.Step) {
 
 func (r *Run) note(step record.Step) {
 	r.steps = append(r.steps, step)
-	if step.Blocked || step.Kind == record.StepApp {
-		return
-	}
-	r.ending.end = ""
-	if judge.Acts(step.Kind) {
-		r.ending.drained, r.ending.lastAction = nil, step.Ended
-	}
+	r.noteEnding(step)
 }

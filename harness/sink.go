@@ -1,36 +1,45 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
+	"net"
+	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/term"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/outlet"
-	"github.com/sentproof/sentproof/internal/verdict/capture"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
-// maxProblems is how many late or unowned things [Sink.Close] lists.
-const maxProblems = 20
+const (
+	// maxProblems is how many late or unowned things [Sink.Close] lists.
+	maxProblems = 20
+	// maxKeptBytes is how much mail of finished tests a shared sink keeps, to name the cause of a late copy.
+	maxKeptBytes = 64 << 20
+)
 
 // Sink is a sink that parallel tests share through [Options.Sink]. Each test
 // sees only what it owns: mail to its addresses, and all that its traces lead to.
 type Sink struct {
 	options Options
-	outlet  *outlet.Outlet
-	hub     *capture.Hub
+	outlet  outlet.Outlet
+	hub     *engine.Hub
 
-	mu       sync.Mutex
-	finished []*Run
-	closed   bool
-	closing  sync.Once
-	err      error
+	mu     sync.Mutex
+	caFile string
+	// finished are the runs that have ended. Those before kept have let go of their mail.
+	finished        []*finishedRun
+	kept, keptBytes int
+	closed          bool
+	closing         sync.Once
+	err             error
 }
 
 // NewSink starts a sink to share, as a rule in TestMain. With [Options.Server]
@@ -43,11 +52,13 @@ func NewSink(options ...Options) (*Sink, error) {
 	if err := merged.check(); err != nil {
 		return nil, err
 	}
-	return openSink(context.Background(), merged, true)
+	return openSink(context.Background(), merged, engine.Shared, listenOnLoopback)
 }
 
-func openSink(ctx context.Context, options Options, shared bool) (*Sink, error) {
-	var out *outlet.Outlet
+func listenOnLoopback() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
+
+func openSink(ctx context.Context, options Options, sharing engine.Sharing, listen func() (net.Listener, error)) (*Sink, error) {
+	var out outlet.Outlet
 	var err error
 	switch {
 	case options.Server != "":
@@ -55,27 +66,54 @@ func openSink(ctx context.Context, options Options, shared bool) (*Sink, error) 
 	case options.Mailbox != nil:
 		out, err = outlet.OpenMailbox(ctx, *options.Mailbox)
 	default:
-		out, err = outlet.Listen(options.SMTP)
+		out, err = outlet.Listen(options.SMTP, listen)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{options: options, outlet: out, hub: capture.NewHub(out.Source, out.Start, out.IsLocal() && !shared)}, nil
+	return &Sink{options: options, outlet: out, hub: engine.NewHub(out, out.Start(), sharing)}, nil
 }
+
+// local returns the sink in this process, or nil if the mail is read from elsewhere.
+func (s *Sink) local() *outlet.Local {
+	local, _ := s.outlet.(*outlet.Local)
+	return local
+}
+
+// relayed says whether mail reaches the outlet by way of other servers.
+func (s *Sink) relayed() bool { return s.options.Mailbox != nil }
 
 // SMTPAddr returns the host and port to send mail to.
 func (s *Sink) SMTPAddr() string { return s.outlet.SMTPAddr() }
 
 // CAFile returns the path of the PEM certificate that senders must trust for TLS.
-func (s *Sink) CAFile() (string, error) { return s.outlet.CAFile() }
+func (s *Sink) CAFile() (string, error) {
+	pem, err := s.outlet.CA(context.Background())
+	if err != nil {
+		return "", err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.caFile != "" {
+		return s.caFile, nil
+	}
+	file, err := os.CreateTemp("", "sentproof-ca-*.pem")
+	if err != nil {
+		return "", err
+	}
+	s.caFile = file.Name()
+	_, err = file.Write(pem)
+	// It is public, and the application may run as another user.
+	return s.caFile, errors.Join(err, file.Close(), os.Chmod(s.caFile, 0o644))
+}
 
 // ProviderURL returns the base URL for a provider's SDK.
-func (s *Sink) ProviderURL() (string, error) { return s.outlet.ProviderURL() }
+func (s *Sink) ProviderURL() (string, error) { return s.outlet.ProviderURL(context.Background()) }
 
 // Evidence returns a new writer for one stream of log lines. Each line goes to the test that it names.
-func (s *Sink) Evidence() io.Writer { return s.hub.Writer() }
+func (s *Sink) Evidence() io.Writer { return s.hub.Log() }
 
-// Close waits for the settle window, stops the sink, and judges the finished
+// Close waits for a short quiet, stops the sink, and judges the finished
 // tests again. It returns an error for mail that came after its test had ended,
 // and for mail that belongs to no test.
 func (s *Sink) Close() error {
@@ -84,50 +122,63 @@ func (s *Sink) Close() error {
 		s.hub.Flush()
 		ctx, cancel := context.WithTimeout(context.Background(), max(s.options.Within, leastReadTime))
 		defer cancel()
-		s.err = errors.Join(s.outlet.StopTaking(), s.hub.Sync(ctx), s.leftovers(), s.release())
+		if local := s.local(); local != nil {
+			s.err = local.Close()
+		}
+		s.err = errors.Join(s.err, s.hub.Sync(ctx), s.leftovers(), s.release())
 	})
 	return s.err
 }
 
 func (s *Sink) release() error {
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
 	s.hub.Close()
-	return s.outlet.Close()
+	err := s.outlet.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	if s.caFile != "" {
+		err = errors.Join(err, os.Remove(s.caFile))
+		s.caFile = ""
+	}
+	return err
 }
 
 func (s *Sink) awaitQuiet() {
-	began := time.Now()
-	for time.Since(began) < s.options.Settle+s.options.Within {
-		wait := s.options.Settle - min(time.Since(began), time.Since(s.hub.LastChange()))
-		if wait <= 0 && s.outlet.IsLocal() {
-			if open, _ := s.outlet.InFlight(context.Background()); len(open) > 0 {
-				wait = flightPoll
-			}
-		}
-		if wait <= 0 {
-			return
-		}
-		time.Sleep(wait)
+	quiet := cmp.Or(s.options.Settle, engine.ShortQuiet)
+	watch := engine.Watch{Quiet: quiet, Since: time.Now(), Patience: quiet + s.options.Within}
+	watch.Look = func(context.Context) (engine.Activity, error) {
+		local := s.local()
+		return engine.Activity{Seen: engine.Seen{Last: s.hub.LastChange()}, InFlight: local != nil && len(local.Sink.InFlight()) > 0}, nil
+	}
+	_, _, _ = watch.Await(context.Background()) // what is still under way is cut off, and shows as a failed attempt
+}
+
+// finish keeps a run that has ended, to judge it again, and lets the oldest ones release their mail.
+func (s *Sink) finish(run *finishedRun) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.finished = append(s.finished, run)
+	s.keptBytes += run.bytes
+	for ; s.keptBytes > maxKeptBytes; s.kept++ {
+		s.keptBytes -= s.finished[s.kept].bytes
+		s.finished[s.kept].release()
 	}
 }
 
 func (s *Sink) leftovers() error {
 	s.mu.Lock()
-	finished := slices.Clone(s.finished)
-	s.mu.Unlock()
+	defer s.mu.Unlock()
 	var problems []string
-	for _, run := range finished {
+	for _, run := range s.finished {
 		if problem := run.rejudge(); problem != "" {
 			problems = append(problems, problem)
 		}
 	}
 	// A server or a mailbox rightly holds other people's mail.
-	if s.outlet.IsLocal() {
+	if s.local() != nil {
 		unowned := s.hub.Unowned()
 		for _, m := range unowned.Messages {
-			problems = append(problems, term.Line(capture.Describe(m))+" is unowned: it has no test's address or trace")
+			problems = append(problems, term.Line(engine.Describe(m))+" is unowned: it has no test's address or trace")
 		}
 		for _, gap := range unowned.Gaps {
 			problems = append(problems, "no test owns this gap: "+term.Line(mask.Text(gap.Detail)))
@@ -136,8 +187,5 @@ func (s *Sink) leftovers() error {
 	if len(problems) == 0 {
 		return nil
 	}
-	if more := len(problems) - maxProblems; more > 0 {
-		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", more))
-	}
-	return errors.New("the shared sink got what no test has answered for:\n" + strings.Join(problems, "\n"))
+	return errors.New("the shared sink got what no test has answered for:\n" + strings.Join(wording.FirstFew(problems, maxProblems), "\n"))
 }

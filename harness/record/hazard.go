@@ -33,6 +33,8 @@ type Hazard struct {
 	Kind HazardKind `json:"kind"`
 	// Time is when the trigger came again, the application was stopped, or the replica began to work.
 	Time time.Time `json:"time"`
+	// Idle says that the application had nothing queued when it was stopped, so that the stop excuses no copy.
+	Idle bool `json:"idle,omitempty"`
 	// Step is the step that asked for it, counted from 1.
 	Step int `json:"step,omitempty"`
 }

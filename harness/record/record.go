@@ -34,6 +34,10 @@ type Record struct {
 	End  End   `json:"end"`
 	// Settled is how long the run stayed quiet before it ended.
 	Settled time.Duration `json:"settled,omitempty"`
+	// Gone lists the servers that the run had reached, and that were gone when its quiet ended.
+	Gone []string `json:"gone,omitempty"`
+	// Spans are those of the run's traces, as the application exported them.
+	Spans []Span `json:"spans,omitempty"`
 	// Hazards are what the run did to the application on purpose, beside the faults that Attempts show.
 	Hazards []Hazard `json:"hazards,omitempty"`
 	// Jumps are the moves of the run's clock, in order.
@@ -61,8 +65,10 @@ type Policy struct {
 	LinkHosts []string `json:"link_hosts,omitempty"`
 	// Grounded, if set, holds claimed mail to the facts that the application was given.
 	Grounded *Grounded `json:"grounded,omitempty"`
-	// DKIMKeys, if set, are the DNS records by which claimed mail must be signed.
-	DKIMKeys map[string]string `json:"dkim_keys,omitempty"`
+	// Clock says that the run can move its clock, so that a provider holds scheduled mail until it is due.
+	Clock bool `json:"clock,omitempty"`
+	// Tools, if set, are the agent's tools that send mail. The run then expects spans.
+	Tools []string `json:"tools,omitempty"`
 	// Guarantee says which copies and losses a hazard excuses. Empty is [ExactlyOnce].
 	Guarantee Guarantee `json:"guarantee,omitempty"`
 }
@@ -159,6 +165,10 @@ type Step struct {
 	Claims []Delivery `json:"claims,omitempty"`
 	// Forbidden are the deliveries that a no_mail step saw.
 	Forbidden []Delivery `json:"forbidden,omitempty"`
+	// Mismatched are the deliveries that would have met a mail step, but for their body.
+	Mismatched []Delivery `json:"mismatched,omitempty"`
+	// Findings are those that took more than the record holds, such as the keys of a signature.
+	Findings []inbox.Finding `json:"findings,omitempty"`
 	// Absent says that the step gave up waiting for mail or for an evidence line.
 	Absent bool `json:"absent,omitempty"`
 	// Line is the evidence line that met the step's expectation.

@@ -37,7 +37,7 @@ type Closure struct {
 	added []*Item
 	seen  Seen
 	// newest holds the place of the last item in each of seen's lists.
-	newest [5]uint64
+	newest [6]uint64
 	stale  bool
 }
 
@@ -132,8 +132,9 @@ type Seen struct {
 	Attempts  []inbox.Attempt
 	Evidence  []record.Evidence
 	Gaps      []record.Gap
+	Spans     []record.Span
 	Documents []Document
-	// Last is when the newest of all this arrived.
+	// Last is when the newest of all this arrived. Spans do not count, since an SDK may never go quiet.
 	Last time.Time
 	// Edition changes whenever the lists have done more than grow at their ends.
 	Edition int
@@ -141,7 +142,7 @@ type Seen struct {
 
 // IsEmpty says whether nothing at all has arrived.
 func (s Seen) IsEmpty() bool {
-	return len(s.Messages)+len(s.Attempts)+len(s.Evidence)+len(s.Gaps)+len(s.Documents) == 0
+	return len(s.Messages)+len(s.Attempts)+len(s.Evidence)+len(s.Gaps)+len(s.Spans)+len(s.Documents) == 0
 }
 
 // Seen returns what has been gathered. It costs only as much as is new, unless that is out of order.
@@ -149,7 +150,7 @@ func (c *Closure) Seen() Seen {
 	slices.SortFunc(c.added, byPlace)
 	if c.stale || slices.ContainsFunc(c.added, func(it *Item) bool { return it.Place < c.newest[it.list()] }) {
 		c.seen = Seen{Edition: c.seen.Edition + 1}
-		c.added, c.stale, c.newest = c.Items(), false, [5]uint64{}
+		c.added, c.stale, c.newest = c.Items(), false, [6]uint64{}
 	}
 	for _, it := range c.added {
 		c.seen.add(it)
@@ -159,7 +160,7 @@ func (c *Closure) Seen() Seen {
 
 	s := c.seen
 	s.Messages, s.Attempts, s.Evidence = slices.Clip(s.Messages), slices.Clip(s.Attempts), slices.Clip(s.Evidence)
-	s.Gaps, s.Documents = slices.Clip(s.Gaps), slices.Clip(s.Documents)
+	s.Gaps, s.Spans, s.Documents = slices.Clip(s.Gaps), slices.Clip(s.Spans), slices.Clip(s.Documents)
 	if c.cut {
 		s.Gaps = append(s.Gaps, tooLargeGap(c.Limit, s.Last))
 	}
@@ -168,11 +169,11 @@ func (c *Closure) Seen() Seen {
 
 // list numbers the list of [Seen] that an item goes in.
 func (it *Item) list() int {
-	return slices.Index([]bool{it.Message != nil, it.Attempt != nil, it.Line != nil, it.Gap != nil, true}, true)
+	return slices.Index([]bool{it.Message != nil, it.Attempt != nil, it.Line != nil, it.Gap != nil, it.Span != nil, true}, true)
 }
 
 func (s *Seen) add(it *Item) {
-	if it.Arrived.After(s.Last) {
+	if it.Span == nil && it.Arrived.After(s.Last) {
 		s.Last = it.Arrived
 	}
 	switch {
@@ -186,6 +187,8 @@ func (s *Seen) add(it *Item) {
 		gap := *it.Gap
 		gap.Time = cmp.Or(gap.Time, it.Arrived)
 		s.Gaps = append(s.Gaps, gap)
+	case it.Span != nil:
+		s.Spans = append(s.Spans, *it.Span)
 	case it.Document != nil:
 		s.Documents = append(s.Documents, *it.Document)
 	}

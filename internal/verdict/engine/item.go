@@ -19,6 +19,7 @@ type Item struct {
 	Line     *record.Evidence
 	Loss     *inbox.Loss
 	Gap      *record.Gap
+	Span     *record.Span
 	Document *Document
 
 	// Place tells the items of one index apart, and grows as they arrive. The index sets it and Arrived.
@@ -28,9 +29,11 @@ type Item struct {
 	// has are the keys that find the item, and gives those that its owner gains by it.
 	has, gives []Key
 	size       int
+	// filed says that the item is in a hub's index, and released that a finished run has answered for it.
+	filed, released bool
 }
 
-// Document is something that a server keeps for a trace beside its mail and lines, such as spans.
+// Document is something that a server keeps for a trace beside its mail and lines, such as the record of a test.
 type Document struct {
 	Kind string
 	Data json.RawMessage
@@ -82,6 +85,9 @@ func AttemptItem(a inbox.Attempt, traceHeaders []string) *Item {
 	it.findBy(ByRecipient, a.Envelope.To...)
 	if len(a.Body) > 0 || a.Provider != nil {
 		it.findBy(ByTrace, inbox.Message{Raw: a.Body, Provider: a.Provider}.TraceIDs(traceHeaders...)...)
+	}
+	if a.Unserved != "" && len(it.has) == 1 {
+		it.has = append(it.has, anyone)
 	}
 	return it
 }

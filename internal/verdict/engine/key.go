@@ -23,7 +23,7 @@ const (
 	ByIdempotencyKey Field = 'k'
 	// ByLostRecipient finds a loss of which only the recipients are known.
 	ByLostRecipient Field = 'l'
-	// ByAnyone finds a loss that could be any run's. Its value is "*".
+	// ByAnyone finds a loss, or a call to a provider, that could be any run's. Its value is "*".
 	ByAnyone Field = 'x'
 )
 

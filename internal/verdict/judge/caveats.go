@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -9,50 +8,52 @@ import (
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
-// A note with one of these beginnings is worth showing even though its check passed.
-const (
-	Warning    = "warning "
-	NotChecked = "not checked: "
-)
-
-// AddCaveats adds notes to a check that are shown even if it passes.
-func AddCaveats(check *record.Check, caveats ...record.Caveat) {
-	for _, caveat := range caveats {
+// addCaveats adds notes to a check that are shown even if it passes.
+func addCaveats(check *record.Check, caveats ...record.Caveat) {
+	for _, caveat := range distinct(caveats) {
 		check.Caveats = append(check.Caveats, caveat)
 		check.Notes = append(check.Notes, caveat.String())
 	}
 }
 
-func notesOfPassed(v record.Verdict) []string {
-	var notes []string
+func caveatsOfPassed(v record.Verdict) []record.Caveat {
+	var caveats []record.Caveat
 	for _, check := range v.Checks {
 		if check.Status == record.Pass {
-			notes = append(notes, where(check.Notes, func(note string) bool {
-				return strings.HasPrefix(note, Warning) || strings.HasPrefix(note, NotChecked)
-			})...)
+			caveats = append(caveats, check.Caveats...)
 		}
 	}
-	return distinct(notes)
+	return distinct(caveats)
 }
 
 // Caveats says in few words what a green verdict should not hide.
 func Caveats(rec *record.Record, v record.Verdict) []string {
-	var caveats, rules []string
-	for _, note := range notesOfPassed(v) {
-		if finding, ok := strings.CutPrefix(note, Warning); ok {
-			rule, _, _ := strings.Cut(finding, " ")
-			rules = append(rules, rule)
+	var lines, rules []string
+	for _, caveat := range caveatsOfPassed(v) {
+		if caveat.Kind == record.CaveatWarning {
+			rules = append(rules, caveat.Rule)
 		} else {
-			caveats = append(caveats, note)
+			lines = append(lines, caveat.String())
 		}
 	}
-	caveats = wording.FirstFew(caveats, maxListed)
+	lines = wording.FirstFew(lines, maxListed)
 	if rules != nil {
-		caveats = append(caveats, fmt.Sprint("warnings: ", strings.Join(distinct(rules), ", ")))
+		lines = append(lines, "warnings: "+strings.Join(distinct(rules), ", "))
 	}
 	clicked := slices.ContainsFunc(rec.Steps, func(s record.Step) bool { return s.Kind == record.StepClick })
 	if clicked && !slices.Contains(v.Pieces, record.PieceEffect) {
-		caveats = append(caveats, "the link answered, and nothing proves its effect: add sees or an effect")
+		lines = append(lines, "the link answered, and nothing proves its effect: add sees or an effect")
 	}
-	return caveats
+	if rec.End == record.EndSettled && !rec.Policy.ClaimsOptional {
+		lines = append(lines, describeQuiet(rec))
+	}
+	return lines
+}
+
+func describeQuiet(rec *record.Record) string {
+	text := "this pass rests on " + wording.Duration(rec.Settled) + " of quiet, so a later copy goes unseen"
+	if rec.Policy.Relayed {
+		return text + ": settle makes that longer"
+	}
+	return text + ": idle or a drained step makes it certain and fast"
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 )
 
 // deliveryChecks finds the mail that nobody asked for.
@@ -46,11 +45,12 @@ func (c *trial) deliveryChecks(duplicates []record.Duplicate) []record.Check {
 			}
 		}
 	}
-	if n := c.rec.Unowned; n > 0 {
-		notes = append(notes, fmt.Sprintf("%smail with no test's address or trace came meanwhile (%d), and this run cannot judge it", NotChecked, n))
-	}
 	asked := record.Check{
 		Name: "no other mail was sent", Status: record.Pass, Want: "only the mail that was expected", Got: listOr(unclaimed, "no other mail"), Notes: notes,
+	}
+	if n := c.rec.Unowned; n > 0 {
+		text := fmt.Sprintf("mail with no test's address or trace came meanwhile (%d), and this run cannot judge it", n)
+		addCaveats(&asked, record.Caveat{Kind: record.CaveatNotChecked, Text: text})
 	}
 	switch {
 	case len(unclaimed) == 0:
@@ -61,30 +61,6 @@ func (c *trial) deliveryChecks(duplicates []record.Duplicate) []record.Check {
 		asked.Next = "expect this mail if it is wanted, and otherwise find out what sent it"
 	}
 	return []record.Check{copies, asked}
-}
-
-// CopiesAmong returns the IDs of the strays that are duplicates of one of a run's own messages.
-func CopiesAmong(own, strays []inbox.Message) []string {
-	isOwn, served := map[string]bool{}, map[string]bool{}
-	for _, m := range own {
-		isOwn[m.ID] = true
-		for _, to := range m.Recipients() {
-			served[to] = true
-		}
-	}
-	strays = where(strays, func(m inbox.Message) bool {
-		return slices.ContainsFunc(m.Recipients(), func(to string) bool { return served[to] })
-	})
-	if len(strays) == 0 {
-		return nil
-	}
-	var copies []string
-	for _, group := range diagnose.Duplicates(diagnose.Input{Messages: slices.Concat(own, strays)}) {
-		if slices.ContainsFunc(group.Messages, func(id string) bool { return isOwn[id] }) {
-			copies = append(copies, where(group.Messages, func(id string) bool { return !isOwn[id] })...)
-		}
-	}
-	return copies
 }
 
 // findingChecks is for a trace that no test looked at. In a test, the step that claims a message checks it.

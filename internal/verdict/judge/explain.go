@@ -42,7 +42,11 @@ func Explain(rec *record.Record, v record.Verdict) string {
 		fmt.Fprintf(&b, "\n%s\n", strings.TrimRight(diagnose.Describe(duplicate), "\n"))
 	}
 	b.WriteString("\n")
-	for _, caveat := range wording.FirstFew(notesOfPassed(v), maxListed) {
+	var caveats []string
+	for _, caveat := range caveatsOfPassed(v) {
+		caveats = append(caveats, caveat.String())
+	}
+	for _, caveat := range wording.FirstFew(caveats, maxListed) {
 		fmt.Fprintf(&b, "%s\n", term.Line(wording.Shorten(caveat, maxShown)))
 	}
 	if len(blocked) > 0 {

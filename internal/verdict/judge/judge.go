@@ -9,12 +9,17 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 // Judge gives the verdict on a record.
-func Judge(rec *record.Record) record.Verdict {
-	c := newTrial(rec)
+func Judge(rec *record.Record) record.Verdict { return JudgeWith(rec, nil) }
+
+// JudgeWith is [Judge] for a caller that has decoded some of the mail already. The cache may be nil.
+func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //nolint:revive // it goes with Judge
+	c := newTrialWith(rec, cmp.Or(cache, new(lineage.Cache)))
+	c.matchExpectations()
 	input := diagnose.Input{
 		Messages: rec.Messages, Attempts: rec.Attempts, Evidence: c.lines,
 		Claimed: c.claimed, TraceHeaders: rec.Policy.TraceHeaders,
@@ -25,7 +30,7 @@ func Judge(rec *record.Record) record.Verdict {
 	unasked := c.chainChecks()
 	checked := len(unasked) > 0 || slices.ContainsFunc(rec.Steps, steps.IsCheck)
 	unasked = slices.Concat(
-		c.deliveryChecks(duplicates), unasked, c.findingChecks(),
+		c.deliveryChecks(duplicates), unasked, c.findingChecks(), c.runWideChecks(), c.providerChecks(), c.stoppedEarlyCheck(),
 		diagnose.Conduct(input, rec.End == record.EndDrained), c.sightChecks(checked),
 	)
 	for _, check := range unasked {
@@ -51,11 +56,11 @@ func Judge(rec *record.Record) record.Verdict {
 }
 
 // Pending says whether the record has a gap that an evidence line or a mail may yet close.
-func Pending(rec *record.Record) bool {
+func Pending(rec *record.Record, cache *lineage.Cache) bool {
 	if len(rec.Evidence) == 0 && !rec.Policy.RequireEvidence {
 		return false
 	}
-	c := newTrial(rec)
+	c := newTrialWith(rec, cache)
 	c.chainChecks()
 	// After a failed step, a missing piece is no surprise.
 	return c.pending || rec.Policy.RequireEvidence && len(c.missingPieces()) > 0 && !slices.ContainsFunc(rec.Steps, func(s record.Step) bool {
@@ -146,6 +151,10 @@ func (c *trial) retryAdvice() (safe bool, why string) {
 
 func maskCheck(check *record.Check) {
 	check.Want, check.Got = mask.Text(check.Want), mask.Text(check.Got)
+	check.Caveats = slices.Clone(check.Caveats)
+	for i := range check.Caveats {
+		check.Caveats[i].Text = mask.Text(check.Caveats[i].Text)
+	}
 	for _, list := range []*[]string{&check.Missing, &check.Extra, &check.Notes} {
 		*list = slices.Clone(*list)
 		for i, text := range *list {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
@@ -15,6 +15,12 @@ import (
 func Acts(kind record.StepKind) bool { return steps.Of(kind).Acts }
 
 func usesLink(kind record.StepKind) bool { return steps.Of(kind).UsesLink }
+
+const claimIsGone = "the mail that this step claimed is not in the record"
+
+func asksForMail(s record.Step) bool {
+	return !s.Blocked && (Acts(s.Kind) || s.Kind == record.StepMail)
+}
 
 func passed(s record.Step) bool {
 	return !s.Blocked && !slices.ContainsFunc(s.Checks, func(check record.Check) bool { return check.Status != record.Pass })
@@ -48,7 +54,7 @@ func (c *trial) stepChecks() []record.Check {
 func (c *trial) reconsider(i int, check *record.Check) {
 	step := c.rec.Steps[i]
 	check.Notes = slices.Clone(check.Notes)
-	for _, d := range step.Forbidden {
+	for _, d := range slices.Concat(step.Forbidden, step.Mismatched) {
 		c.forbidden[d] = true
 	}
 	switch {
@@ -58,7 +64,7 @@ func (c *trial) reconsider(i int, check *record.Check) {
 		c.reconsiderAbsent(i, check)
 	case check.Status != record.Pass:
 	case slices.ContainsFunc(step.Claims, func(d record.Delivery) bool { return !c.present[d] }):
-		check.Status, check.Got = record.Unknown, "the mail that this step claimed is not in the record"
+		check.Status, check.Got = record.Unknown, claimIsGone
 	case step.Line != nil && !slices.ContainsFunc(c.lines, func(line record.Evidence) bool { return sameLine(line, *step.Line) }):
 		check.Status, check.Got = record.Unknown, "the evidence line that met this step is not in the record"
 	case step.Kind == record.StepNoMail:
@@ -101,11 +107,14 @@ func (c *trial) reconsiderAbsent(i int, check *record.Check) {
 	}
 	check.Notes = append(check.Notes, c.refusalNotes(recipients...)...)
 	for _, d := range candidates {
-		if !c.claimed[d.Delivery] && d.message.Received.After(step.Ended) {
+		if !c.claimed[d.Delivery] && d.message.Received.After(step.Ended) && c.fits(step, d) {
 			check.Notes = append(check.Notes, fmt.Sprintf("%s, came %s after the deadline", d, wording.Duration(d.message.Received.Sub(step.Ended))))
-			check.Next = "allow the sender more time"
+			check.Status, check.Next = record.Unknown, "allow the sender more time"
 			return
 		}
+	}
+	if len(step.Mismatched) > 0 {
+		return
 	}
 	if recipients == nil {
 		recipients = c.addressees()
@@ -119,6 +128,15 @@ func (c *trial) reconsiderAbsent(i int, check *record.Check) {
 			return
 		}
 	}
+}
+
+// fits says whether a step would have claimed a delivery, as far as the record tells.
+func (c *trial) fits(step record.Step, d *delivery) bool {
+	if step.Expect == nil || step.Expect.Mail == nil {
+		return true
+	}
+	difference, _ := CompareMail(*step.Expect.Mail, c.cache.Mail(*d.message))
+	return difference == Same
 }
 
 // addressees lists everyone for whom mail was refused or logged as accepted, and "" for nobody in particular.
@@ -137,7 +155,6 @@ func (c *trial) addressees() []string {
 // reconsiderSilence holds a no_mail step to the end of the run, unless a later step may have asked for mail.
 func (c *trial) reconsiderSilence(i int, check *record.Check) {
 	step := c.rec.Steps[i]
-	asksForMail := func(s record.Step) bool { return !s.Blocked && (Acts(s.Kind) || s.Kind == record.StepMail) }
 	if !slices.ContainsFunc(c.rec.Steps[i+1:], asksForMail) {
 		for _, d := range c.deliveries {
 			if !c.claimed[d.Delivery] && covers(step, d.Recipient) {
@@ -187,11 +204,10 @@ func (c *trial) provedLater(i int) bool {
 
 // wasAskedAgain finds the signs of a trigger that was no step: mail to someone else, or a new decision.
 func (c *trial) wasAskedAgain(optOut record.Step) bool {
-	since := optOut.Ended.Truncate(time.Millisecond) // many loggers are no finer
 	return slices.ContainsFunc(c.deliveries, func(d *delivery) bool {
 		return d.message.Received.After(optOut.Ended) && !slices.Contains(optOut.Recipients, d.Recipient)
 	}) || slices.ContainsFunc(c.lines, func(line record.Evidence) bool {
-		return line.Kind == record.KindDecision && !line.Time.Before(since)
+		return line.Kind == record.KindDecision && !line.Time.IsZero() && !lineage.LoggedBefore(line.Time, optOut.Ended)
 	})
 }
 

@@ -1,4 +1,4 @@
-package capture
+package engine
 
 import (
 	"crypto/rand"
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -25,19 +26,40 @@ func newTraceID() string {
 var runAddress = regexp.MustCompile(`\.sp([0-9a-f]{12})@`)
 
 // runMark returns what identifies the run that made a trace ID or an address, or "" if no run did.
-func runMark(k key) string {
-	switch k.kind {
-	case byTrace:
-		id, err := hex.DecodeString(k.value)
+func runMark(k Key) string {
+	switch k.Field {
+	case ByTrace:
+		id, err := hex.DecodeString(k.Value)
 		if err == nil && len(id) == 16 && binary.BigEndian.Uint32(id[:4]) == crc32.ChecksumIEEE(id[4:]) {
-			return k.value[20:]
+			return k.Value[20:]
 		}
-	case byRecipient:
-		if match := runAddress.FindStringSubmatch(k.value); match != nil {
+	case ByRecipient:
+		if !strings.Contains(k.Value, ".sp") {
+			return ""
+		}
+		if match := runAddress.FindStringSubmatch(k.Value); match != nil {
 			return match[1]
 		}
 	}
 	return ""
+}
+
+// NamesOtherRun says whether the item has a trace ID or an address that a run made, other than the run with this trace.
+func (it *Item) NamesOtherRun(trace string) bool {
+	return namesOtherRun(it.has, runMark(Key{ByTrace, trace}))
+}
+
+// NamesRun says whether the item has the trace ID of a run, or one of its addresses.
+func (it *Item) NamesRun(trace string) bool {
+	own := runMark(Key{ByTrace, trace})
+	return own != "" && slices.ContainsFunc(it.has, func(k Key) bool { return runMark(k) == own })
+}
+
+func namesOtherRun(keys []Key, own string) bool {
+	return slices.ContainsFunc(keys, func(k Key) bool {
+		mark := runMark(k)
+		return mark != "" && mark != own
+	})
 }
 
 var unfitForAddress = regexp.MustCompile(`[^a-z0-9_-]+`)
