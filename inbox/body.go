@@ -10,8 +10,8 @@ import (
 
 // body is a message's parts, sorted into what is shown and what is attached.
 type body struct {
-	text, html  []*mimetree.Part
-	attachments []Attachment
+	text, html []*mimetree.Part
+	attached   []*mimetree.Part
 }
 
 func (b *body) add(part *mimetree.Part) {
@@ -28,7 +28,7 @@ func (b *body) add(part *mimetree.Part) {
 			if len(alternative.html) > 0 {
 				shown.html = alternative.html
 			}
-			b.attachments = append(b.attachments, alternative.attachments...)
+			b.attached = append(b.attached, alternative.attached...)
 		}
 		b.text, b.html = append(b.text, shown.text...), append(b.html, shown.html...)
 	case part.IsMultipart():
@@ -54,12 +54,18 @@ func isShown(part *mimetree.Part, earlier []*mimetree.Part) bool {
 	return part.Disposition != "attachment" && (part.Filename == "" || len(earlier) == 0 && (part.Disposition == "inline" || part.Path == "1"))
 }
 
-func (b *body) attach(part *mimetree.Part) {
-	b.attachments = append(b.attachments, Attachment{
-		Part: part.Path, Filename: part.Filename, ContentType: part.Type, ContentID: part.ContentID(), Data: part.Data(),
-		Charset: part.Params["charset"],
-		Inline:  part.Disposition == "inline" || part.Disposition == "" && part.ContentID() != "",
-	})
+func (b *body) attach(part *mimetree.Part) { b.attached = append(b.attached, part) }
+
+func (b *body) attachments() []Attachment {
+	list := make([]Attachment, len(b.attached))
+	for i, part := range b.attached {
+		list[i] = Attachment{
+			Part: part.Path, Filename: part.Filename, ContentType: part.Type, Charset: part.Params["charset"],
+			ContentID: part.ContentID(), Data: part.Data(),
+			Inline: part.Disposition == "inline" || part.Disposition == "" && part.ContentID() != "",
+		}
+	}
+	return list
 }
 
 // attachNamed attaches the parts of a tree that have a file name.

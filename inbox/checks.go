@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html/atom"
 
+	"github.com/sentproof/sentproof/internal/message/attachment"
+	"github.com/sentproof/sentproof/internal/message/calendar"
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/htmltext"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
@@ -19,32 +21,6 @@ const (
 	maxLineBytes = 998 // RFC 5321, section 4.5.3.1.6
 	gmailClipsAt = 102 << 10
 )
-
-func (r *reading) checkHeader() {
-	header := r.root.Header
-	if r.From == "" {
-		r.found.Add(finding.FromMissing, "header From", "the message names no sender's address")
-	}
-	if date := header.First("Date").Text(); date == "" {
-		r.found.Add(finding.DateMissing, "header Date", "the message has no date")
-	} else if r.Date.IsZero() {
-		r.found.Add(finding.DateMissing, "header Date", "%q is no date", wording.Shorten(date, 60))
-	}
-	if r.message.MessageID() == "" {
-		r.found.Add(finding.MessageIDMissing, "header Message-ID", "the message has no Message-ID")
-	}
-	if blind := addresses(header, "Bcc"); len(blind) > 0 {
-		r.found.Add(finding.BccHeader, "header Bcc", "whoever gets this copy can see %s", wording.Shorten(strings.Join(blind, ", "), 200))
-	}
-	for _, name := range []string{"From", "To", "Cc", "Subject", "Date", "Message-ID", "Content-Type", "List-Unsubscribe", "List-Unsubscribe-Post"} {
-		if n := len(header.Named(name)); n > 1 {
-			r.found.Add(finding.HeaderRepeated, "header "+name, "the header is there %d times", n)
-		}
-	}
-	if r.message.Junk {
-		r.found.Add(finding.Junk, "mailbox", "the mailbox filed the message as spam")
-	}
-}
 
 // checkLines blames the sender for line ends only where they are known to be the sender's.
 func (r *reading) checkLines() {
@@ -83,7 +59,7 @@ func (r *reading) checkBody() {
 	if text == "" && !slices.ContainsFunc(r.page.Boxes, func(b *htmltext.Box) bool { return b.Seen }) && r.page.Text == "" && len(r.Attachments) == 0 && !hosted {
 		r.found.Add(finding.BodyEmpty, "message", "there is nothing to read")
 	}
-	if start := strings.ToLower(text[:min(len(text), 16)]); r.HTML == "" && (strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html")) {
+	if r.isHTMLAsText() {
 		r.found.Add(finding.HTMLAsText, "text", "the plain text is HTML, which clients will show as source")
 	}
 	if len(r.HTML) > gmailClipsAt {
@@ -95,6 +71,33 @@ func (r *reading) checkBody() {
 		}
 	}
 	r.checkImages()
+}
+
+func (r *reading) isHTMLAsText() bool {
+	text := strings.TrimSpace(r.Text)
+	start := strings.ToLower(text[:min(len(text), 16)])
+	return r.HTML == "" && (strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html"))
+}
+
+// checkAttachments leaves out the files of an attached message, whose faults are not its carrier's.
+func (r *reading) checkAttachments() {
+	var forwarded string
+	for _, part := range r.attached {
+		if forwarded != "" && strings.HasPrefix(part.Path, forwarded) {
+			continue
+		}
+		if len(part.Children) > 0 {
+			forwarded = part.Path + "."
+		}
+		place, isCalendar := "part "+part.Path, calendar.Is(part.Type, part.Filename)
+		if part.Filename == "" && part.Disposition != "attachment" && part.ContentID() == "" && !isCalendar {
+			continue
+		}
+		opens := attachment.Check(attachment.File{Name: part.Filename, ContentType: part.Type, Data: part.Data()}, place, &r.found)
+		if opens && isCalendar {
+			calendar.Check(calendar.Part{Text: part.Text(nil), Method: part.Params["method"], Named: part.Filename != ""}, place, &r.found)
+		}
+	}
 }
 
 func (r *reading) checkImages() {

@@ -2,7 +2,7 @@ package inbox
 
 import (
 	"fmt"
-	"net/mail"
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -21,12 +21,15 @@ const maxTags = 200_000
 // reading is a message on its way to becoming a [Content].
 type reading struct {
 	Content
-	message Message
-	root    *mimetree.Part
-	dom     *html.Node
-	page    *htmltext.Page
-	links   maillink.Result
-	found   finding.List
+	message      Message
+	root         *mimetree.Part
+	dom          *html.Node
+	page         *htmltext.Page
+	links        maillink.Result
+	found        finding.List
+	standardDate bool
+	// attached has the part of each attachment.
+	attached []*mimetree.Part
 }
 
 // Decode reads the message as a mail client would. It never fails: what is
@@ -36,29 +39,30 @@ func (m Message) Decode() Content {
 	r.checkHeader()
 	r.checkLines()
 	r.checkBody()
-	r.checkPlaceholders()
+	r.checkEnvelope()
+	r.checkThread()
+	r.checkAttachments()
+	r.checkWords()
 	r.Findings = publish(&r.found)
 	return r.Content
 }
 
 func (m Message) read() *reading {
 	r := &reading{message: m}
+	r.found.Excused = m.ProviderTags()
 	r.root = mimetree.Parse(m.Raw, &r.found)
 	header := r.root.Header
 	r.Subject, r.To, r.Cc = header.First("Subject").Text(), addresses(header, "To"), addresses(header, "Cc")
 	if from := addresses(header, "From"); len(from) > 0 {
 		r.From = from[0]
 	}
-	// checkHeader reports the zero time. Some offsets that net/mail takes cannot be written as JSON.
-	if date, err := mail.ParseDate(header.First("Date").Raw()); err == nil {
-		if _, err := date.MarshalText(); err == nil {
-			r.Date = date
-		}
-	}
+	date := mimetree.ReadDate(header.First("Date").Raw())
+	r.Date, r.standardDate = date.Time, date.Standard
 
-	b := body{attachments: []Attachment{}}
+	var b body
 	b.add(r.root)
-	r.Text, r.HTML, r.Attachments = joinParts(b.text, &r.found), joinParts(b.html, &r.found), b.attachments
+	r.Text, r.HTML, r.Attachments = joinParts(b.text, &r.found), joinParts(b.html, &r.found), b.attachments()
+	r.attached = b.attached
 	shown := r.withinLimit(r.HTML)
 	r.dom = htmltext.Parse(shown)
 	r.page = htmltext.Render(r.dom)
@@ -72,6 +76,7 @@ func (m Message) read() *reading {
 
 	r.links = maillink.Read(maillink.Message{
 		Header: header, Subject: r.Subject, Text: r.Text, HTML: shown, Page: r.page, HasCode: len(r.Codes) > 0,
+		Published: r.isPublished(), ProviderTags: r.found.Excused,
 	}, &r.found)
 	r.Links, r.CTACandidates, r.Images = publishLinks(r.links.Links), publishLinks(r.links.Candidates), r.links.Images
 	r.Unsubscribe = Unsubscribe{Header: r.links.Header, OneClick: r.links.OneClick, Mailto: r.links.Mailto, Link: r.links.Link}
@@ -79,6 +84,17 @@ func (m Message) read() *reading {
 		r.CTA = new(publishLink(r.links.CTA))
 	}
 	return r
+}
+
+// isPublished says whether a relay has carried the message to a real person at another domain. Test mail is not.
+func (r *reading) isPublished() bool {
+	if r.root.Header.First("Received").Raw() == "" || len(r.message.Envelope.To) > 0 {
+		return false
+	}
+	home := strings.ToLower(r.From[strings.LastIndexByte(r.From, '@')+1:])
+	return slices.ContainsFunc(r.To, func(to string) bool {
+		return maillink.IsPublic(to) && !strings.HasSuffix(strings.ToLower(to), home)
+	})
 }
 
 func (r *reading) withinLimit(source string) string {

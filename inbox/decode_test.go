@@ -89,6 +89,25 @@ func TestAHeadlineIsNotTheUnsubscribeLink(t *testing.T) {
 func TestCodes(t *testing.T) {
 	for body, want := range map[string][]string{
 		"認証コード：４８２９１３":                                                              {"482913"},
+		"验证码：771204，10分钟内有效":                                                        {"771204"},
+		"【商店】您的验证码是771204,5分钟内有效。客服电话4008123":                                       {"771204"},
+		"771204是您的登录验证码，请勿泄露。":                                                      {"771204"},
+		"771204（登录验证码）。":                                                            {"771204"},
+		"订单号100234的确认码为：771204。":                                                    {"771204"},
+		"验证码已发送至尾号1234的手机：验证码771204":                                                {"771204"},
+		"您的驗證碼為 771204，請於 10 分鐘內輸入。":                                                {"771204"},
+		"動態密碼：A7K2P9。":                                                              {"A7K2P9"},
+		"認証コードは482913です。10分間有効です。":                                                  {"482913"},
+		"確認コード「482913」を入力してください。":                                                   {"482913"},
+		"ワンタイムパスワード：482913、有効期限は10分です":                                              {"482913"},
+		"【認証番号】482913":                                                              {"482913"},
+		"인증번호는 482913입니다.":                                                          {"482913"},
+		"[상점] 인증번호 [482913]를 입력해 주세요.":                                              {"482913"},
+		"인증 코드: 482913,5분 안에 입력하세요":                                                 {"482913"},
+		"订单号：100234，金额：1299元，2026年1月5日发货。":                                          nil,
+		"优惠码：SAVE2026，错误代码：50012":                                                   nil,
+		"注文番号：100234、商品コード：482913、クーポンコード：771204":                                   nil,
+		"주문번호 100234, 쿠폰 코드: 771204":                                                nil,
 		"Your verification code is 482913. It is for order 100234, placed in 2026.": {"482913"},
 		"Ihr Bestätigungscode lautet: 7310":                                         {"7310"},
 		`<p style="color:#123456">Your code:</p><p><b>004521</b></p>`:               {"004521"},
@@ -142,6 +161,13 @@ func breaches() map[string]string {
 		"charset_wrong": body("Gr\xfc\xdfe", "Content-Type: text/plain; charset=utf-8"), "line_too_long": body(strings.Repeat("a ", 600)),
 		"bare_line_feed": "Subject: a\n\nhi\n", "dot_stuffing": body("https://app=\n..example.test/", "Content-Transfer-Encoding: quoted-printable"),
 		"body_empty": body(""), "html_as_text": "\r\n<html>hi</html>", "html_clipped": body(strings.Repeat("<p>hello</p>\n", 9000)),
+		"translation_missing": body(`<span class="translation_missing" title="translation missing: en.hi">Hi</span>`),
+		"value_debris":        body("Due on Invalid Date"), "entity_shown": body("<p>Q&amp;amp;A</p>"), "markup_shown": body("<p>&lt;b&gt;Ana&lt;/b&gt;</p>"),
+		"text_garbled": body("<pre>CafÃ©</pre>"), "link_scheme": href("htps://app.example.test/"), "link_port": href("https://app.example.test:80/"),
+		"link_unreachable": href("http://0.0.0.0:3000/"), "message_id_malformed": body("hi", "Message-ID: 7"),
+		"thread_broken": body("hi", "In-Reply-To: 7@example.test"), "recipient_repeated": body("hi"),
+		"attachment_empty": attached("application/pdf", "a.pdf", ""), "attachment_encoded_twice": attached("application/pdf", "a.pdf", "JVBERi0xLjQK"),
+		"attachment_type_wrong": attached("application/pdf", "a.pdf", "<html>"), "invitation_invalid": attached("text/calendar", "a.ics", "hi"),
 		"limit_exceeded": strings.Repeat("X-A: b\r\n", 300_000) + "\r\nhi",
 	}
 }
@@ -165,7 +191,8 @@ func TestEachRuleFindsItsBreach(t *testing.T) {
 		if strings.HasPrefix(rule.Name, "dkim_") || slices.Contains(runWide, rule.Name) {
 			continue
 		}
-		found := inbox.Message{Raw: []byte(all[rule.Name]), Via: inbox.ViaSMTP, Junk: rule.Name == "junk"}.Decode().Findings
+		twice := inbox.Envelope{To: []string{ana, strings.ToUpper(ana)}}
+		found := inbox.Message{Raw: []byte(all[rule.Name]), Via: inbox.ViaSMTP, Junk: rule.Name == "junk", Envelope: twice}.Decode().Findings
 		if !slices.ContainsFunc(found, func(f inbox.Finding) bool {
 			return f.Rule == rule.Name && f.Severity == rule.Severity && f.Place != "" && f.Remedy != ""
 		}) {

@@ -2,7 +2,9 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -27,7 +29,12 @@ type Finding struct {
 }
 
 // List collects findings, once each. A nil list collects nothing.
-type List struct{ found map[kind][]Finding }
+type List struct {
+	// Excused are texts that are in order wherever they stand. A finding about one of them is dropped.
+	Excused []string
+
+	found map[kind][]Finding
+}
 
 type kind struct {
 	rule     Rule
@@ -41,7 +48,7 @@ func (l *List) Add(rule Rule, place, format string, args ...any) {
 
 // AddIf is like [List.Add], but an error that is not certain becomes a warning.
 func (l *List) AddIf(certain bool, rule Rule, place, format string, args ...any) {
-	if l == nil {
+	if l == nil || slices.ContainsFunc(args, l.excuses) {
 		return
 	}
 	about := Describe(rule)
@@ -61,13 +68,19 @@ func (l *List) AddIf(certain bool, rule Rule, place, format string, args ...any)
 	}
 }
 
+func (l *List) excuses(arg any) bool {
+	text, _ := arg.(string)
+	return slices.Contains(l.Excused, text)
+}
+
 // Sorted returns the findings, the most severe first.
 func (l *List) Sorted() []Finding {
 	var all []Finding
-	for _, severity := range []Severity{Error, Warning, Info} {
-		for _, about := range rules {
-			all = append(all, l.found[kind{about.Rule, severity}]...)
-		}
+	ranks := []Severity{Error, Warning, Info}
+	for _, k := range slices.SortedFunc(maps.Keys(l.found), func(a, b kind) int {
+		return cmp.Or(slices.Index(ranks, a.severity)-slices.Index(ranks, b.severity), places[a.rule]-places[b.rule])
+	}) {
+		all = append(all, l.found[k]...)
 	}
 	return all
 }

@@ -10,7 +10,12 @@ type Rule string
 
 // The rules. docs/links-and-findings.md says when each applies.
 const (
-	Placeholder Rule = "placeholder"
+	Placeholder        Rule = "placeholder"
+	TranslationMissing Rule = "translation_missing"
+	ValueDebris        Rule = "value_debris"
+	EntityShown        Rule = "entity_shown"
+	MarkupShown        Rule = "markup_shown"
+	TextGarbled        Rule = "text_garbled"
 
 	LinkEmpty           Rule = "link_empty"
 	LinkRelative        Rule = "link_relative"
@@ -18,6 +23,9 @@ const (
 	LinkMalformed       Rule = "link_malformed"
 	LinkEscapedTwice    Rule = "link_escaped_twice"
 	LinkCorrupted       Rule = "link_corrupted"
+	LinkScheme          Rule = "link_scheme"
+	LinkPort            Rule = "link_port"
+	LinkUnreachable     Rule = "link_unreachable"
 	LinkWhitespace      Rule = "link_whitespace"
 	LinkEntityName      Rule = "link_entity_name"
 	LinkPlusUnescaped   Rule = "link_plus_unescaped"
@@ -38,12 +46,20 @@ const (
 	OneClickInsecure    Rule = "one_click_insecure"
 	OneClickMissing     Rule = "one_click_missing"
 
-	BccHeader        Rule = "bcc_header"
-	FromMissing      Rule = "from_missing"
-	DateMissing      Rule = "date_missing"
-	MessageIDMissing Rule = "message_id_missing"
-	HeaderRepeated   Rule = "header_repeated"
-	HeaderMalformed  Rule = "header_malformed"
+	BccHeader          Rule = "bcc_header"
+	FromMissing        Rule = "from_missing"
+	DateMissing        Rule = "date_missing"
+	MessageIDMissing   Rule = "message_id_missing"
+	HeaderRepeated     Rule = "header_repeated"
+	HeaderMalformed    Rule = "header_malformed"
+	MessageIDMalformed Rule = "message_id_malformed"
+	ThreadBroken       Rule = "thread_broken"
+	RecipientRepeated  Rule = "recipient_repeated"
+
+	AttachmentEmpty        Rule = "attachment_empty"
+	AttachmentEncodedTwice Rule = "attachment_encoded_twice"
+	AttachmentTypeWrong    Rule = "attachment_type_wrong"
+	InvitationInvalid      Rule = "invitation_invalid"
 
 	BoundaryMissing   Rule = "boundary_missing"
 	MIMEMalformed     Rule = "mime_malformed"
@@ -107,6 +123,11 @@ func CheckNames(names []string) error {
 
 var rules = []Description{
 	{Placeholder, Error, "Give the template this value, and render it before sending."},
+	{TranslationMissing, Warning, "Add the text to this locale, and load the locale in the process that sends mail."},
+	{ValueDebris, Warning, "Check that the value is set, and format it before it goes into the template."},
+	{EntityShown, Warning, "Escape text once in HTML, and not at all in a subject or in plain text."},
+	{MarkupShown, Warning, "Render markup into the HTML without escaping it again, and keep it out of subjects and plain text."},
+	{TextGarbled, Warning, "Read templates and data as UTF-8, and leave encoding to the mail library."},
 
 	{LinkEmpty, Error, "Give the link its URL."},
 	{LinkRelative, Error, "Write the scheme and host: mail has no base URL."},
@@ -114,6 +135,9 @@ var rules = []Description{
 	{LinkMalformed, Error, "Build the URL with a URL library, and check the configured base URL."},
 	{LinkEscapedTwice, Error, "Escape a URL once in HTML, and not at all in plain text."},
 	{LinkCorrupted, Error, "Encode the body as its header says: quoted-printable writes = as =3D."},
+	{LinkScheme, Warning, "Start the URL with https:// or http://."},
+	{LinkPort, Warning, "Leave the port out, or take scheme and port from the same place; a proxy often changes only one."},
+	{LinkUnreachable, Warning, "Build links from the application's public URL, not from the address that it listens on."},
 	{LinkWhitespace, Warning, "Percent-encode spaces, and use a transfer encoding so that no relay breaks the line."},
 	{LinkEntityName, Warning, "Write & as &amp; in HTML."},
 	{LinkPlusUnescaped, Warning, "Write + as %2B in a query."},
@@ -140,6 +164,14 @@ var rules = []Description{
 	{MessageIDMissing, Warning, "Add a unique Message-ID header."},
 	{HeaderRepeated, Warning, "Set the header once."},
 	{HeaderMalformed, Warning, "Write the header with a mail library."},
+	{MessageIDMalformed, Warning, "Write one ID as <unique@domain>, or let the mail library make it."},
+	{ThreadBroken, Warning, "Put the parent's Message-ID, with its angle brackets, in In-Reply-To and at the end of References."},
+	{RecipientRepeated, Warning, "Remove repeats from To, Cc and Bcc together before sending."},
+
+	{AttachmentEmpty, Warning, "Finish writing the file, or rewind its stream, before attaching it."},
+	{AttachmentEncodedTwice, Warning, "Give the mail library the file's bytes, or tell it that they are base64 already."},
+	{AttachmentTypeWrong, Warning, "Attach the file's own bytes under its own type, and check that making it did not fail."},
+	{InvitationInvalid, Warning, "Write the calendar with an iCalendar library, and give Content-Type the same method."},
 
 	{BoundaryMissing, Error, "Separate the parts with the boundary that Content-Type names."},
 	{MIMEMalformed, Warning, "Write the parts with a MIME library."},

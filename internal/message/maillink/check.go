@@ -11,17 +11,18 @@ import (
 
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/placeholder"
+	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 func isEmpty(link string) bool { return link == "" || link == "#" || link == "about:blank" }
 
 // check reports what is wrong with one link. Nothing is certainly broken about a link that nobody sees.
-func (r *Result) check(l *Link, found *finding.List) {
+func (l *Link) check(candidate, published bool, found *finding.List) {
 	seen := l.Role != roleHidden
 	matters := seen && (l.Role == roleCTA || l.Role == roleUnsubscribe || l.isButton() || urgentActions.In(l.label))
 	// A URL in prose may be an example, or someone else's words.
-	meant := seen && (l.Source != sourceText || matters || slices.Contains(r.Candidates, l))
+	meant := seen && (l.Source != sourceText || matters || candidate)
 	add := func(certain bool, rule finding.Rule, format string, args ...any) {
 		found.AddIf(certain, rule, l.place(), format, args...)
 	}
@@ -46,6 +47,9 @@ func (r *Result) check(l *Link, found *finding.List) {
 		add(seen && !isWeb(l.URL) && !strings.HasPrefix(l.URL, "//"), finding.LinkRelative, "%s is not an absolute URL", wording.Shorten(l.written, 200))
 	case isWeb(l.URL):
 		l.checkWeb(seen, meant, add)
+		l.checkAddress(published, found)
+	case isNearWeb(name):
+		add(true, finding.LinkScheme, "no browser knows the scheme of %s", l.shown())
 	}
 }
 
@@ -149,7 +153,7 @@ func (r *Result) compare(m Message, v versions, found *finding.List) {
 	if len(without([]*Link{r.CTA}, v.text)) > 0 {
 		found.Add(finding.PartsDiffer, "text", "the HTML leads to %s, but the text %s", r.CTA.shown(), instead(r.CTA, v.text))
 	}
-	if other := unsubscribeURL(v.text); other != "" && !targets(v.html)[target(other)] && other != r.Link {
+	if other := unsubscribeURL(v.text); other != "" && !targets(v.html)[weburl.Key(other)] && other != r.Link {
 		found.Add(finding.PartsDiffer, "text", "the HTML unsubscribes at %s, but the text at %s", wording.Shorten(r.Link, 200), wording.Shorten(other, 200))
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/phrase"
+	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
@@ -38,6 +39,9 @@ func (r *Result) chooseCTA(m Message, v versions, unlinked []*Link, found *findi
 	if len(best) == 0 && !slices.ContainsFunc(v.html, func(l *Link) bool { return l.Role != roleHidden }) {
 		best = inText
 	}
+	if len(best) == 0 && strings.TrimSpace(m.HTML) == "" {
+		best = onlyLink(v.text)
+	}
 	if len(best) > 1 {
 		r.Candidates = best
 		var names []string
@@ -51,18 +55,32 @@ func (r *Result) chooseCTA(m Message, v versions, unlinked []*Link, found *findi
 	}
 	// The other versions' links count too, even if they differ, since a request may spend any of them.
 	chosen := targets(best)
-	if len(inText) == 1 && !targets(v.text)[target(best[0].URL)] && !targets(v.html)[target(inText[0].URL)] {
+	if len(inText) == 1 && !targets(v.text)[weburl.Key(best[0].URL)] && !targets(v.html)[weburl.Key(inText[0].URL)] {
 		inText[0].Role = roleCTA
 	}
 	for _, link := range slices.Concat(v.html, v.outlook, v.text, unlinked) {
 		twin := link.Source == sourceOutlook && link.label == best[0].label
-		if link == best[0] || twin || link.Role != roleHidden && link.Role != roleLogo && !isEmpty(link.URL) && chosen[target(link.URL)] {
+		if link == best[0] || twin || link.Role != roleHidden && link.Role != roleLogo && !isEmpty(link.URL) && chosen[weburl.Key(link.URL)] {
 			link.Role = roleCTA
 		}
 	}
 	if !isEmpty(best[0].URL) {
 		r.CTA = best[0]
 	}
+}
+
+// onlyLink returns the one link of a plain mail, whatever is said of it. A signature and an opt-out do not count.
+func onlyLink(links []*Link) []*Link {
+	links = slices.DeleteFunc(slices.Clone(links), func(l *Link) bool {
+		return !isWeb(l.URL) || l.inFooter || isSocial(l.URL) || l.Role != roleContent && l.Role != roleFooter
+	})
+	if slices.ContainsFunc(links, func(l *Link) bool { return l.Role == roleContent }) {
+		links = slices.DeleteFunc(links, func(l *Link) bool { return l.Role == roleFooter })
+	}
+	if len(targets(links)) != 1 {
+		return nil
+	}
+	return links[:1]
 }
 
 // choose returns the call to action of one version, or all that could be it.
@@ -74,7 +92,7 @@ func choose(links []*Link, subject phrase.Text, repeated map[string]bool, hasCod
 		if link.Role == roleHidden || marked && !link.marked || !marked && !link.mayBeCTA() {
 			continue
 		}
-		key := target(link.URL)
+		key := weburl.Key(link.URL)
 		c := candidate{link, link.score(subject)}
 		if marked {
 			c.points = enoughPoints + clearLead

@@ -3,7 +3,7 @@
 package maillink
 
 import (
-	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -12,6 +12,7 @@ import (
 	"github.com/sentproof/sentproof/internal/message/htmltext"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/message/phrase"
+	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
@@ -61,6 +62,10 @@ type Message struct {
 	Page *htmltext.Page
 	// HasCode says that the message gives a one-time code, and so needs no link.
 	HasCode bool
+	// Published says that the message has reached someone outside the sender's network.
+	Published bool
+	// ProviderTags stand for URLs that the provider fills in.
+	ProviderTags []string
 }
 
 // Result is what was found.
@@ -91,7 +96,7 @@ func Read(m Message, found *finding.List) Result {
 		text:    fromText(m.Text, found),
 		spelled: fromText(m.Page.Text, found),
 	}
-	header := r.readHeader(m.Header, found)
+	header := r.readHeader(m, found)
 	unlinked := without(v.spelled, v.html)
 	for _, links := range [][]*Link{v.html, v.outlook, v.text, unlinked} {
 		assignRoles(links, r.Header)
@@ -103,7 +108,9 @@ func Read(m Message, found *finding.List) Result {
 	r.Links = append(append(append(r.Links, v.html...), v.outlook...), v.text...)
 	r.Links = append(r.Links, without(unlinked, v.text)...)
 	for _, link := range r.Links {
-		r.check(link, found)
+		if !slices.Contains(m.ProviderTags, link.written) {
+			link.check(slices.Contains(r.Candidates, link), m.Published, found)
+		}
 	}
 	r.Links = append(r.Links, header...)
 	r.Images = images(m.Page)
@@ -170,28 +177,10 @@ func looksLikeURL(text string) bool {
 	return !strings.Contains(text, " ") && (isWeb(text) || strings.HasPrefix(text, "www."))
 }
 
-// target is the same for two URLs that differ only in spelling or in campaign parameters.
-func target(link string) string {
-	u, err := url.Parse(link)
-	if err != nil {
-		return link
-	}
-	if query, err := url.ParseQuery(u.RawQuery); err == nil {
-		for name := range query {
-			if strings.HasPrefix(name, "utm_") {
-				delete(query, name)
-			}
-		}
-		u.RawQuery = query.Encode()
-	}
-	u.Host, u.Path, u.RawPath = strings.ToLower(u.Host), strings.TrimSuffix(u.Path, "/"), ""
-	return u.String()
-}
-
 func targets(links []*Link) map[string]bool {
 	set := map[string]bool{}
 	for _, link := range links {
-		set[target(link.URL)] = true
+		set[weburl.Key(link.URL)] = true
 	}
 	return set
 }
@@ -204,7 +193,7 @@ func without(links, others []*Link) []*Link {
 	var kept []*Link
 	known := targets(others)
 	for _, link := range links {
-		if !known[target(link.URL)] {
+		if !known[weburl.Key(link.URL)] {
 			kept = append(kept, link)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/message/phrase"
+	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
@@ -131,7 +132,7 @@ func (l *Link) isLogo(first bool) bool {
 }
 
 func isHome(link string) bool {
-	_, rest, _ := strings.Cut(target(link), "://")
+	_, rest, _ := strings.Cut(weburl.Key(link), "://")
 	return isWeb(link) && !strings.ContainsAny(rest, "/?#")
 }
 

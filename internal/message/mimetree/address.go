@@ -42,7 +42,7 @@ func parseAddresses(text string) []string {
 			}
 			text = rest
 		case '(', ' ', '\t':
-			text = skipComments(text)
+			text = SkipComments(text)
 			// Obsolete syntax allows space around the dots and the @ of an address.
 			if soFar := atom.String(); !strings.HasSuffix(soFar, "@") && !strings.HasPrefix(text, "@") && !strings.HasPrefix(text, ".") {
 				endAtom()

@@ -11,7 +11,7 @@ import (
 // parseParams reads a Content-Type or Content-Disposition. Unlike
 // mime.ParseMediaType it knows every charset, and keeps what it can of a faulty value.
 func parseParams(field Field, report reporter) (kind string, params map[string]string) {
-	text := skipComments(field.Raw())
+	text := SkipComments(field.Raw())
 	if text == "" {
 		return "", nil
 	}
@@ -19,9 +19,9 @@ func parseParams(field Field, report reporter) (kind string, params map[string]s
 	kind, text = strings.ToLower(strings.Trim(text[:end], `"`)), text[end:]
 	params = map[string]string{}
 	repaired := func(what string) { report.add(finding.MIMEMalformed, "%s has %s", field.Name(), what) }
-	for text = skipComments(text); text != ""; text = skipComments(text) {
+	for text = SkipComments(text); text != ""; text = SkipComments(text) {
 		separated := text[0] == ';'
-		text = skipComments(strings.TrimPrefix(text, ";"))
+		text = SkipComments(strings.TrimPrefix(text, ";"))
 		end := indexAnyOrEnd(text, "=;")
 		if end == len(text) || text[end] == ';' {
 			text = text[end:]
@@ -73,8 +73,8 @@ func cutQuoted(text string) (value, rest string, closed bool) {
 	return out.String(), "", false
 }
 
-// skipComments drops the white space and comments that text starts with.
-func skipComments(text string) string {
+// SkipComments drops the white space and comments that text starts with.
+func SkipComments(text string) string {
 	depth := 0
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {

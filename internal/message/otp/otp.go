@@ -9,8 +9,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/width"
-
 	"github.com/sentproof/sentproof/internal/message/phrase"
 )
 
@@ -26,14 +24,15 @@ const keywords phrase.List = "code |codes |otp |pin |passcode|one time pass|one 
 	"código|codigo|codice|kod|koodi|kód|cod |mã |код|κωδικ|sicherheitscode|bestätigungscode|verifizierungscode|anmeldecode|" +
 	"einmalcode|einmalpasswort|einmalkennwort|aktivierungscode|zugangscode|verificatiecode|beveiligingscode|inlogcode|bevestigingscode|" +
 	"verifieringskod|engångskod|engangskode|bekreftelseskode|bekræftelseskode|vahvistuskoodi|" +
-	"验证码|驗證碼|校验码|动态码|认证码|認證碼|安全码|コード|認証番号|確認番号|ワンタイム|인증번호|인증 번호|코드|رمز|كود|کد|קוד|कोड|ओटीपी|รหัส|"
+	"验证码|驗證碼|校验码|动态码|认证码|認證碼|安全码|安全碼|确认码|確認碼|登录码|登入碼|激活码|验证代码|驗證代碼|安全代码|动态密码|動態密碼|动态口令|一次性密码|一次性密碼|" +
+	"認証キー|暗証番号|확인번호|확인 번호|일회용 비밀번호|コード|認証番号|確認番号|ワンタイム|인증번호|인증 번호|코드|رمز|كود|کد|קוד|कोड|ओटीपी|รหัส|"
 
 // otherCodes are the codes that do not prove who someone is.
 const otherCodes phrase.List = "promo|coupon|discount|voucher|gift|referral|off |zip |postal|post code|area code|country code|" +
 	"error|status|exit |return code|response code|http |source code|qr code|colo|hex |product code|item code|tracking|booking|reservation|" +
 	"reference|order code|tax code|sort code|swift|bank code|dress code|code review|code of |of code|checkout|" +
 	"descuento|desconto|cupón|cupom|sconto|réduction|gutschein|rabat|korting|erreur|errore|erro |fehler|" +
-	"промо|скидк|ошибк|优惠|クーポン|エラー|쿠폰|할인|"
+	"промо|скидк|ошибк|优惠|優惠|折扣|错误|錯誤|クーポン|エラー|割引|プロモ|商品コード|쿠폰|할인|오류|상품|"
 
 // otherNumbers come just before a number that is something else.
 const otherNumbers phrase.List = "order |invoice|receipt|ticket|ref |reference|no |nr |id |call |phone|tel |fax |ending|suite |box |room |" +
@@ -48,7 +47,7 @@ const entering phrase.List = "enter |type |verify|verification|sign in|log in|au
 func Find(subject, text string) []string {
 	codes := []string{}
 	subjectTells := isKeyword(phrase.Of(subject))
-	for _, text := range []string{width.Fold.String(subject), width.Fold.String(text)} {
+	for _, text := range []string{narrow(subject), narrow(text)} {
 		// Most mail has no candidate, and then its words need not be read.
 		speaksOfCodes := sync.OnceValue(func() bool { return subjectTells || mayHaveCode(text) })
 		taken := -1 // the end of the last code, whose keyword is used up
@@ -143,7 +142,7 @@ func standsApart(before, after string) bool {
 	isPart := func(r rune) bool {
 		return strings.ContainsRune("#/=@_+%&\\©", r) || unicode.In(r, unicode.Sc, unicode.Latin)
 	}
-	continues := strings.ContainsRune(".,:", next) && len(after) > size && isCodeByte(after[size])
+	continues := strings.ContainsRune(".,:", next) && len(after) > size && isCodeByte(after[size]) && !startsWithCount(after[size:])
 	continued := strings.ContainsRune(".,?", last) && len(before) > 1 && isCodeByte(before[len(before)-2])
 	return !isPart(last) && !isPart(next) && !continues && !continued && !strings.HasSuffix(before, "© ") && !strings.ContainsRune("年円元원", next)
 }
@@ -158,6 +157,9 @@ func (c candidate) isCode(text string, taken int, subjectTells bool) bool {
 	}
 
 	lead := phrase.LastSentence(before[max(0, len(before)-sentenceReach):])
+	if labelsOther(lead) {
+		return false
+	}
 	leadWords := phrase.Of(lead)
 	nearest := lastWords(leadWords, 2)
 	direct := keywords.In(nearest) || strings.HasSuffix(strings.TrimRight(lead, " *\"\n"), ":")

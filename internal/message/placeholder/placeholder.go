@@ -97,7 +97,7 @@ func mayOpen(text string) bool {
 	return false
 }
 
-// matchNothing finds what languages print for a missing value.
+// matchNothing finds what languages print for a missing name. Package prose knows the less certain places.
 func matchNothing(text string, i int) Match {
 	if c := text[i]; c != 'u' && c != 'n' && c != 'N' && c != '%' {
 		return Match{}
@@ -108,12 +108,15 @@ func matchNothing(text string, i int) Match {
 			continue
 		}
 		endsClause := rest == "" || rest[0] != ' ' || strings.HasPrefix(rest[1:], word)
-		if greeted := endsClause && followsGreeting(text, i); greeted || endsClause && word == "undefined" || word == "NaN" {
-			return Match{Text: word, At: i, Certain: greeted}
+		if endsClause && followsGreeting(text, i) {
+			return Match{Text: word, At: i, Certain: true}
 		}
 	}
 	return Match{}
 }
+
+// IsGreeted says whether a missing name stands at an offset, which [InText] yields.
+func IsGreeted(text string, at int) bool { return matchNothing(text, at).Text != "" }
 
 func followsGreeting(text string, i int) bool {
 	before := strings.TrimRight(text[max(0, i-32):i], " ,")

@@ -10,6 +10,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/calendar"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
@@ -39,12 +41,14 @@ type Message struct {
 	Text      string         `json:"text"`
 	HTML      string         `json:"html"`
 	Codes     []string       `json:"codes"`
-	// Attachments are the named parts.
-	Attachments   []inbox.Attachment `json:"attachments"`
-	Links         []inbox.Link       `json:"links"`
-	Images        []string           `json:"images"`
-	CTA           *string            `json:"cta"`
-	CTACandidates []string           `json:"cta_candidates"`
+	// Attachments are the named parts, and calendars.
+	Attachments []inbox.Attachment `json:"attachments"`
+	// Events are those of the calendars.
+	Events        []calendar.Event `json:"events"`
+	Links         []inbox.Link     `json:"links"`
+	Images        []string         `json:"images"`
+	CTA           *string          `json:"cta"`
+	CTACandidates []string         `json:"cta_candidates"`
 	// Unsubscribe is the header's web URL, or else the body's link.
 	Unsubscribe *string          `json:"unsubscribe"`
 	OneClick    bool             `json:"one_click"`
@@ -60,7 +64,8 @@ func Of(ctx context.Context, m inbox.Message, options Options) Message {
 	out := Message{
 		Source: cmp.Or(m.Location, m.ID), MessageID: strings.Trim(m.Header().Get("Message-ID"), "<> "), Envelope: m.Envelope,
 		Subject: c.Subject, From: c.From, To: c.To, Cc: c.Cc, Date: c.Date, Text: c.Text, HTML: c.HTML, Codes: c.Codes,
-		Attachments: slices.DeleteFunc(c.Attachments, func(a inbox.Attachment) bool { return a.Filename == "" }),
+		Attachments: slices.DeleteFunc(slices.Clone(c.Attachments), func(a inbox.Attachment) bool { return a.Filename == "" && !calendar.Is(a.ContentType, "") }),
+		Events:      events(c.Attachments),
 		Links:       c.Links, Images: c.Images, CTACandidates: []string{}, OneClick: c.Unsubscribe.OneClick,
 		Findings: c.Findings, LinkChecks: []web.LinkResult{}, visible: c.Visible,
 	}
@@ -84,6 +89,22 @@ func Of(ctx context.Context, m inbox.Message, options Options) Message {
 		out.LinkChecks = options.Network.CheckLinks(ctx, c, options.Links)
 	}
 	return out
+}
+
+// events lists an event once, though a message often has its calendar both as a part and as a file.
+func events(attachments []inbox.Attachment) []calendar.Event {
+	all, seen := []calendar.Event{}, map[string]bool{}
+	for _, a := range attachments {
+		if !calendar.Is(a.ContentType, a.Filename) {
+			continue
+		}
+		text := strings.TrimSpace(strings.ReplaceAll(mimetree.DecodeText(a.Data, a.Charset), "\r", ""))
+		if !seen[text] {
+			all = append(all, calendar.Events(text)...)
+		}
+		seen[text] = true
+	}
+	return all
 }
 
 // State is partial for an error or a broken link, and unverified for a link that did not answer.

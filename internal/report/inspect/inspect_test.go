@@ -54,7 +54,7 @@ func holds(t *testing.T, m Message, key string, want json.RawMessage) bool {
 		if len(m.Findings) > 0 {
 			worst = m.Findings[0].Severity
 		}
-		return map[string]bool{"error": worst == inbox.SeverityError, "no error": worst != inbox.SeverityError, "warning or error": worst != inbox.SeverityInfo}[text]
+		return map[string]bool{"no warning": worst == inbox.SeverityInfo, "error": worst == inbox.SeverityError, "no error": worst != inbox.SeverityError, "warning or error": worst != inbox.SeverityInfo}[text]
 	case "text_contains":
 		return strings.Contains(m.Text, text)
 	case "links", "html_links":
@@ -81,12 +81,23 @@ func TestCases(t *testing.T) {
 	missed, values := misses(t, testkit.Path("testdata", "cases"))
 	testkit.Equal(t, "misses", missed, nil)
 	testkit.Equal(t, "values", values, 40)
+	missed, values = misses(t, testkit.Path("testdata", "cases", "content"))
+	testkit.Equal(t, "misses", missed, nil)
+	testkit.Equal(t, "values", values, 18)
+}
+
+func TestCalendarsAreListed(t *testing.T) {
+	m := read(t, testkit.Path("testdata", "cases", "content", "sound-invitation.eml"))
+	testkit.Contains(t, m.String(), "part 1.2 (text/calendar", `REQUEST "Review" at 20260105T100000Z`)
+	testkit.Equal(t, "attendees", m.Events[0].Attendees, []string{"ana@example.test"})
 }
 
 func TestSavedAnyWayReadsTheSame(t *testing.T) {
 	paths, err := filepath.Glob(testkit.Path("testdata", "cases", "*.eml"))
 	testkit.Must(t, err)
-	for _, path := range paths {
+	more, err := filepath.Glob(testkit.Path("testdata", "cases", "content", "*.eml"))
+	testkit.Must(t, err)
+	for _, path := range append(paths, more...) {
 		raw, err := os.ReadFile(path)
 		testkit.Must(t, err)
 		lf := strings.ReplaceAll(strings.TrimPrefix(string(raw), "\uFEFF"), "\r\n", "\n")

@@ -32,7 +32,10 @@ func (m Message) String() string {
 	row("shows", m.Excerpt(200))
 	row("codes", strings.Join(m.Codes, ", "))
 	for _, a := range m.Attachments {
-		row("attachment", fmt.Sprintf("%s (%s, %d bytes)", a.Filename, a.ContentType, len(a.Data)))
+		row("attachment", fmt.Sprintf("%s (%s, %d bytes)", cmp.Or(a.Filename, "part "+a.Part), a.ContentType, len(a.Data)))
+	}
+	for _, e := range m.Events {
+		row("calendar", strings.TrimSpace(fmt.Sprintf("%s %q at %s", e.Method, e.Summary, cmp.Or(e.Start, "no time"))))
 	}
 	switch {
 	case m.CTA != nil:
