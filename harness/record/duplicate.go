@@ -15,6 +15,7 @@ const (
 	BatchReplay       Cause = "batch_replay"       // a batch was repeated for those already served
 	RecipientOverlap  Cause = "recipient_overlap"  // one command reaches a person twice, or recipients pile up
 	CrashReplay       Cause = "crash_replay"       // the sender stopped between sending and marking, and sent again
+	EventOverlap      Cause = "event_overlap"      // separate events each sent the same mail
 	Undetermined      Cause = "undetermined"       // the evidence fits several causes
 )
 

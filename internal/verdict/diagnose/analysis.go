@@ -10,11 +10,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
-
-// maxCandidates bounds how many log lines or attempts are weighed for one message.
-// Past it the answer is "not known", which keeps the cost linear.
-const maxCandidates = 256
 
 // analysis is a collector's input in order, with what has been worked out of it.
 type analysis struct {
@@ -25,21 +22,27 @@ type analysis struct {
 	byMessageID     map[string][]*Digest
 	attemptsInOrder []*attempt
 	failed          []*attempt
-	// quitFailed holds the connections whose QUIT failed.
-	quitFailed map[string]bool
+	// failedQuits holds the failure of each connection whose QUIT failed.
+	failedQuits map[string]inbox.Failure
 
 	found   []*group
 	batches batches
 }
 
 func (c *Collector) analyze() *analysis {
-	a := &analysis{Collector: c, byRecipient: map[string][]*Digest{}, byMessageID: map[string][]*Digest{}, quitFailed: map[string]bool{}}
+	if c.graph == nil {
+		c.graph = &lineage.Graph{}
+	}
+	a := &analysis{
+		Collector: c, byRecipient: map[string][]*Digest{}, byMessageID: map[string][]*Digest{},
+		failedQuits: map[string]inbox.Failure{},
+	}
 	a.mail = a.deliveredOnce()
 	for _, d := range a.mail {
 		for _, to := range d.recipients {
 			a.byRecipient[to] = append(a.byRecipient[to], d)
 		}
-		for _, id := range d.ids() {
+		for _, id := range d.IDs() {
 			a.byMessageID[id] = append(a.byMessageID[id], d)
 		}
 	}
@@ -48,21 +51,24 @@ func (c *Collector) analyze() *analysis {
 		if len(try.failures) > 0 {
 			a.failed = append(a.failed, try)
 		}
-		if try.failedAt(inbox.StageQuit) {
-			a.quitFailed[cmp.Or(try.connection, try.id)] = true
+		for _, f := range try.failures {
+			if f.At == inbox.StageQuit {
+				a.failedQuits[cmp.Or(try.connection, try.id)] = f
+			}
 		}
 	}
 	return a
 }
 
-// ids returns what a send line may call the message.
-func (d *Digest) ids() []string {
-	return slices.DeleteFunc(slices.Compact([]string{d.messageID, d.providerID}), func(id string) bool { return id == "" })
-}
-
-// deliveredOnce leaves out the further sightings of each delivery.
+// deliveredOnce leaves out the further sightings of each delivery, and mail that was withdrawn before it was due.
 func (a *analysis) deliveredOnce() []*Digest {
-	all := slices.Clone(a.digests)
+	withdrawn := map[string]bool{}
+	for _, try := range a.attempts {
+		for _, id := range try.withdrawn {
+			withdrawn[id] = true
+		}
+	}
+	all := slices.DeleteFunc(slices.Clone(a.digests), func(d *Digest) bool { return withdrawn[d.id] })
 	slices.SortFunc(all, func(x, y *Digest) int {
 		return cmp.Or(cmp.Compare(x.identity, y.identity), strings.Compare(x.id, y.id), compareDigests(x, y))
 	})
@@ -97,8 +103,8 @@ func (a *analysis) deliveriesAmong(same []*Digest) []*Digest {
 	}
 	if first := same[0]; folders[""] == nil && first.route.arrived.IsZero() {
 		sent := 0
-		for _, i := range a.log.Sends(first.messageID, first.recipients[0]).Lines(maxCandidates) {
-			if a.log.Line(i).Result != record.SendFailed {
+		for _, i := range a.graph.Sends(first.MessageID, first.recipients[0]).Indexes() {
+			if a.graph.Line(i).Result != record.SendFailed {
 				sent++
 			}
 		}
@@ -117,7 +123,7 @@ var (
 // folder names a place that holds no delivery twice. For a sink it is "".
 func (d *Digest) folder() string {
 	switch {
-	case d.captured():
+	case d.Exact:
 		return ""
 	case d.via == inbox.ViaIMAP:
 		return "imap " + numbered.ReplaceAllString(d.location, "")
@@ -131,13 +137,13 @@ func (d *Digest) folder() string {
 }
 
 func fromMailbox(mail []*Digest) bool {
-	return slices.ContainsFunc(mail, func(d *Digest) bool { return !d.captured() })
+	return slices.ContainsFunc(mail, func(d *Digest) bool { return !d.Exact })
 }
 
 func (a *analysis) mailOfTrace(trace string) []*Digest {
 	return slices.DeleteFunc(slices.Clone(a.mail), func(d *Digest) bool {
-		return !slices.Contains(d.traces, trace) && !slices.ContainsFunc(d.recipients, func(to string) bool {
-			return slices.Contains(a.lineageOf(d, to).traces(), trace)
+		return !slices.Contains(d.Traces, trace) && !slices.ContainsFunc(d.recipients, func(to string) bool {
+			return slices.Contains(a.ancestry(d, to).Traces(), trace)
 		})
 	})
 }
@@ -169,7 +175,7 @@ func (a *analysis) audience(d *Digest) []string {
 }
 
 func (a *analysis) unacknowledged(d *Digest) bool {
-	return a.attempts[d.attempt].failedAt(inbox.StageAck)
+	return a.attempts[d.attempt] != nil && a.attempts[d.attempt].unacknowledged
 }
 
 // acknowledged is not the opposite of unacknowledged: without the attempt, neither is known.
@@ -177,7 +183,24 @@ func (a *analysis) acknowledged(d *Digest) bool {
 	return a.attempts[d.attempt] != nil && !a.unacknowledged(d)
 }
 
-func (a *analysis) failedQuit(d *Digest) bool {
+// failedQuit returns the failure of the QUIT after a message that was acknowledged.
+func (a *analysis) failedQuit(d *Digest) (inbox.Failure, bool) {
+	if !a.acknowledged(d) {
+		return inbox.Failure{}, false
+	}
 	try := a.attempts[d.attempt]
-	return a.acknowledged(d) && a.quitFailed[cmp.Or(try.connection, try.id)]
+	f, failed := a.failedQuits[cmp.Or(try.connection, try.id)]
+	return f, failed
+}
+
+// sawQuitFail says that the sender lived to see its QUIT fail. One that left
+// without waiting may have timed out or died, and only its log can say which.
+func (a *analysis) sawQuitFail(d delivery) bool {
+	f, failed := a.failedQuit(d.Digest)
+	loggedFailure := d.send.Result == record.SendFailed || d.send.Result == record.SendUnknown
+	return failed && (loggedFailure || !f.Unheard && a.graph.Doubt(d.attempt, d.Arrived).Stop == nil)
+}
+
+func (a *analysis) ancestry(d *Digest, to string) lineage.Ancestry {
+	return a.graph.Ancestry(d.Ref, to, func(id string) bool { return len(a.byMessageID[id]) > 0 })
 }

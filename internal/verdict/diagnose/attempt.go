@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // attempt is an [inbox.Attempt] without its transcript and body.
@@ -18,12 +19,16 @@ type attempt struct {
 	host           string
 	started, ended time.Time
 	// to is sorted, and holds refused recipients too.
-	to       []string
-	failures []inbox.Failure
+	to        []string
+	failures  []inbox.Failure
+	refusals  map[string]lineage.Refusal
+	withdrawn []string
 	// refused is the body that came and was not delivered, if any.
-	refused               *Digest
-	api                   bool
-	delivered, suppressed bool
+	refused                               *Digest
+	api                                   bool
+	delivered, suppressed, unacknowledged bool
+	// brokeOff says that the transaction as a whole ended without a final answer.
+	brokeOff bool
 }
 
 func newAttempt(a inbox.Attempt) *attempt {
@@ -37,8 +42,14 @@ func newAttempt(a inbox.Attempt) *attempt {
 	slim := &attempt{
 		id: a.ID, connection: a.Connection, from: strings.ToLower(a.Envelope.From), host: cmp.Or(peer, a.Helo),
 		started: a.Started, ended: a.Ended, to: sortedSet(a.Envelope.To), failures: a.Failures,
+		refusals: lineage.Refusals(&a), withdrawn: a.Withdrawn,
 		api: a.Via == inbox.ViaAPI, delivered: len(a.Delivered) > 0, suppressed: a.Suppressed,
+		unacknowledged: lineage.Unacknowledged(&a),
 	}
+	slim.brokeOff = slices.ContainsFunc(a.Failures, func(f inbox.Failure) bool {
+		late := f.At == inbox.StageData || f.At == inbox.StageBody || f.At == inbox.StageAck
+		return late && f.Recipient == "" && !f.Permanent && (f.Scripted || f.Code != 0 || f.Unheard)
+	})
 	if len(a.Body) > 0 {
 		slim.refused = NewDigest(inbox.Message{Raw: a.Body, Envelope: a.Envelope, Via: a.Via, Received: a.Started, Provider: a.Provider})
 	}
@@ -47,29 +58,6 @@ func newAttempt(a inbox.Attempt) *attempt {
 
 func compareAttempts(a, b *attempt) int {
 	return cmp.Or(a.started.Compare(b.started), strings.Compare(a.id, b.id))
-}
-
-// failedAt is false for a nil attempt.
-func (a *attempt) failedAt(stage inbox.Stage) bool {
-	return a != nil && slices.ContainsFunc(a.failures, func(f inbox.Failure) bool { return f.At == stage })
-}
-
-// refusal returns the failure that kept the mail from a recipient, if one did.
-// The empty recipient stands for those whom the sender had yet to name.
-func (a *attempt) refusal(to string) (inbox.Failure, bool) {
-	var general inbox.Failure
-	for _, f := range slices.Backward(a.failures) {
-		switch {
-		case f.At == inbox.StageAck || f.At == inbox.StageQuit || f.At == inbox.StageCommand:
-		case f.Recipient != "":
-			if strings.EqualFold(f.Recipient, to) {
-				return f, true
-			}
-		case general.At == "" && !a.delivered:
-			general = f
-		}
-	}
-	return general, general.At != ""
 }
 
 func describeFailure(f inbox.Failure) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // batch is the job that a group's copies were part of, with its other recipients.
@@ -18,9 +19,9 @@ type batch struct {
 	recipients []string
 	logged     bool
 	got        map[string][]*Digest
-	// setbacks are the sends that were not logged as accepted.
-	setbacks []step
-	missing  []string
+	// failedSends are the sends that were not logged as accepted.
+	failedSends []lineage.Line
+	missing     []string
 	// restarted says that the first few were served twice, and the others later or never.
 	restarted bool
 	// overlapping says that the times cannot prove that the first round ended before the second began.
@@ -37,17 +38,17 @@ type batches struct {
 
 // cohort is the same for mail that is likely to be of one job.
 func (d *Digest) cohort() string {
-	if len(d.traces) > 0 {
-		return d.traces[0]
+	if len(d.Traces) > 0 {
+		return d.Traces[0]
 	}
-	return d.from + "\x00" + d.subject
+	return d.from + "\x00" + d.Subject
 }
 
-func (c inquiry) batch() *batch {
+func (c copySet) batch() *batch {
 	if c.batches.byJob == nil {
 		c.batches = batches{map[string]*batch{}, c.cohortsOfGroups(), map[string]map[int][]int{}}
 	}
-	isUnlogged := func(s step) bool { return s.line == unlogged }
+	isUnlogged := func(s lineage.Line) bool { return !s.Logged() }
 	roots := slices.DeleteFunc(c.all(record.KindCommand), isUnlogged)
 	if decisions := slices.DeleteFunc(c.all(record.KindDecision), isUnlogged); len(roots) > 0 && len(decisions) > 0 {
 		roots = slices.Concat(decisions, roots[:1])
@@ -56,7 +57,7 @@ func (c inquiry) batch() *batch {
 	job := fmt.Sprintf("%q", cohorts)
 	for _, root := range roots {
 		if root.Kind == roots[0].Kind {
-			job += " " + root.name()
+			job += " " + root.Key()
 		} else {
 			job += " " + root.Action
 		}
@@ -76,7 +77,7 @@ func (a *analysis) cohortsOfGroups() map[string]map[string][]*Digest {
 		}
 	}
 	for _, d := range a.mail {
-		if cohort := cohorts[d.cohort()]; cohort != nil && len(a.log.Sends(d.messageID, ""))+len(a.log.Sends(d.providerID, "")) == 0 {
+		if cohort := cohorts[d.cohort()]; cohort != nil && len(a.graph.Sends(d.MessageID, ""))+len(a.graph.Sends(d.ProviderID, "")) == 0 {
 			for _, to := range d.recipients {
 				cohort[to] = append(cohort[to], d)
 			}
@@ -86,53 +87,53 @@ func (a *analysis) cohortsOfGroups() map[string]map[string][]*Digest {
 }
 
 // commandsUnder takes commands, or else decisions and then one command whose action counts.
-func (a *analysis) commandsUnder(roots []step) []step {
+func (a *analysis) commandsUnder(roots []lineage.Line) []lineage.Line {
 	if len(roots) == 0 || roots[0].Kind == record.KindCommand {
 		return roots
 	}
 	decisions, sample := roots[:len(roots)-1], roots[len(roots)-1]
-	commands := []step{sample}
+	commands := []lineage.Line{sample}
 	for _, decision := range decisions {
 		commands = append(commands, a.childrenOf(decision)...)
 	}
-	return slices.DeleteFunc(distinctSteps(commands), func(s step) bool { return s.Kind != record.KindCommand || s.Action != sample.Action })
+	return slices.DeleteFunc(lineage.Distinct(commands), func(s lineage.Line) bool { return s.Kind != record.KindCommand || s.Action != sample.Action })
 }
 
-func (a *analysis) childrenOf(s step) []step {
+func (a *analysis) childrenOf(s lineage.Line) []lineage.Line {
 	children := a.batches.children[s.TraceID]
 	if children == nil {
 		children = map[int][]int{}
-		for _, line := range a.log.Trace(s.TraceID) {
-			for _, parent := range a.log.Causes(line, maxCandidates) {
+		for _, line := range a.graph.Trace(s.TraceID) {
+			for _, parent := range a.graph.Parents(a.graph.Line(line)).Indexes() {
 				children[parent] = append(children[parent], line)
 			}
 		}
 		a.batches.children[s.TraceID] = children
 	}
-	return a.steps(children[s.line])
+	return a.graph.Lines(children[s.Index])
 }
 
-func (c inquiry) newBatch(commands []step, cohorts []string) *batch {
+func (c copySet) newBatch(commands []lineage.Line, cohorts []string) *batch {
 	b := &batch{got: map[string][]*Digest{}, logged: len(commands) > 0}
-	var sends []step
+	var sends []lineage.Line
 	for _, command := range commands {
 		b.recipients = append(b.recipients, command.Recipients...)
 		sends = append(sends, c.childrenOf(command)...)
 	}
-	sends = slices.DeleteFunc(distinctSteps(sends), func(s step) bool { return s.Kind != record.KindSend })
+	sends = slices.DeleteFunc(lineage.Distinct(sends), func(s lineage.Line) bool { return s.Kind != record.KindSend })
 	accepted, sentAt := map[string]bool{}, map[*Digest]time.Time{}
 	for _, send := range sends {
 		for _, to := range send.Recipients {
 			accepted[to] = accepted[to] || send.Result != record.SendFailed
 		}
 		if send.Result == record.SendFailed || send.Result == record.SendUnknown {
-			b.setbacks = append(b.setbacks, send)
+			b.failedSends = append(b.failedSends, send)
 		}
-		if mail := c.byMessageID[send.MessageID]; len(mail) == 1 && !mail[0].captured() {
+		if mail := c.byMessageID[send.MessageID]; len(mail) == 1 && !mail[0].Exact {
 			sentAt[mail[0]] = send.Time
 		}
 	}
-	for _, id := range distinct(sends, func(s step) string { return s.MessageID }) {
+	for _, id := range distinct(sends, func(s lineage.Line) string { return s.MessageID }) {
 		for _, d := range c.byMessageID[id] {
 			for _, to := range d.recipients {
 				b.got[to] = append(b.got[to], d)
@@ -153,7 +154,7 @@ func (c inquiry) newBatch(commands []step, cohorts []string) *batch {
 	// One person's mailbox does not show what the others got.
 	seesAll := !fromMailbox(c.digests())
 	b.missing = slices.DeleteFunc(slices.Clone(b.recipients), func(to string) bool { return len(b.got[to]) > 0 || accepted[to] && !seesAll })
-	b.findRestart(func(d *Digest) time.Time { return firstTime(sentAt[d], d.at) }, seesAll || len(sends) > 0)
+	b.findRestart(func(d *Digest) time.Time { return firstTime(sentAt[d], d.Arrived) }, seesAll || len(sends) > 0)
 	return b
 }
 
@@ -182,13 +183,13 @@ func (b *batch) restart() string {
 }
 
 // replayedBatch looks for proof that the copies are rounds of one batch.
-func (c inquiry) replayedBatch() (finding, bool) {
+func (c copySet) replayedBatch() (diagnosis, bool) {
 	first, second := c.copies[0], c.copies[1]
 	numbered := second.send.Attempt > first.send.Attempt
 	oneSender := len(c.workers()) < 2 && len(c.hosts()) < 2
 	b := c.batch()
-	if setback := c.setback(b); setback != "" && (numbered || oneSender) {
-		f := certain(record.BatchReplay, "%s, and the batch was sent again to %s, who had been served", setback, c.to)
+	if otherFailure := c.otherFailure(b); otherFailure != "" && (numbered || oneSender) {
+		f := certain(record.BatchReplay, "%s, and the batch was sent again to %s, who had been served", otherFailure, c.to)
 		if !numbered && first.send.Attempt > 0 && len(c.all(record.KindCommand)) == 1 {
 			f.causes = append(f.causes, record.ExecutorRetry)
 			f.because += " But both sends have the same attempt number, so the command may simply have run twice."
@@ -197,15 +198,15 @@ func (c inquiry) replayedBatch() (finding, bool) {
 		return f, true
 	}
 	// Without a log, only a shared trace shows that the others' mail is of the same job.
-	oneJob := b.logged || len(first.Digest.traces) > 0 && !differ(c, func(d delivery) string { return d.cohort() })
+	oneJob := b.logged || len(first.Traces) > 0 && !differ(c, func(d delivery) string { return d.cohort() })
 	if b.restarted && oneJob && (!b.overlapping || oneSender && b.logged) {
 		return certain(record.BatchReplay, "%s", b.restart()), true
 	}
-	return finding{}, false
+	return diagnosis{}, false
 }
 
-// setback says what went wrong for another recipient of the batch before the second copy, if anything did.
-func (c inquiry) setback(b *batch) string {
+// otherFailure says what went wrong for another recipient of the batch before the second copy, if anything did.
+func (c copySet) otherFailure(b *batch) string {
 	first, second := c.copies[0], c.copies[1]
 	if try := c.attempts[first.attempt]; try != nil {
 		for _, f := range try.failures {
@@ -217,7 +218,7 @@ func (c inquiry) setback(b *batch) string {
 	if first.send.Result == record.SendFailed && len(first.send.Recipients) < 2 {
 		return "" // the recipient's own send is the reason
 	}
-	for _, s := range b.setbacks[:min(len(b.setbacks), maxCandidates)] {
+	for _, s := range b.failedSends[:min(len(b.failedSends), lineage.MaxCandidates)] {
 		if len(s.Recipients) > 0 && !has(s.Recipients, c.to) && (second.send.Time.IsZero() || !s.Time.After(second.send.Time)) {
 			return fmt.Sprintf("the send to %s was logged as %s", list(s.Recipients), s.Result)
 		}
@@ -228,25 +229,25 @@ func (c inquiry) setback(b *batch) string {
 	return ""
 }
 
-// failuresBetween returns the same sender's attempts that failed from the first copy to another.
-func (c inquiry) failuresBetween(last delivery) []*attempt {
-	from, until := c.attempts[c.copies[0].attempt], c.attempts[last.attempt]
+// failuresBetween returns the same sender's attempts that failed from one copy to another.
+func (c copySet) failuresBetween(first, last delivery) []*attempt {
+	from, until := c.attempts[first.attempt], c.attempts[last.attempt]
 	if from == nil || until == nil {
 		return nil
 	}
 	failed := c.failed[sort.Search(len(c.failed), func(i int) bool { return compareAttempts(c.failed[i], from) >= 0 }):]
-	return slices.DeleteFunc(slices.Clone(failed[:min(len(failed), maxCandidates)]), func(try *attempt) bool {
+	return slices.DeleteFunc(slices.Clone(failed[:min(len(failed), lineage.MaxCandidates)]), func(try *attempt) bool {
 		return compareAttempts(try, until) > 0 || try.host != from.host || try.from != from.from
 	})
 }
 
 // refusalBetween finds another recipient who was refused after the first copy and before the second.
-func (c inquiry) refusalBetween(counts func(to string) bool) (*attempt, inbox.Failure, bool) {
-	for _, try := range c.failuresBetween(c.copies[1]) {
-		for _, to := range try.to[:min(len(try.to), maxCandidates)] {
-			if f, refused := try.refusal(to); refused && to != c.to && counts(to) && try.id != c.copies[1].attempt {
-				f.Recipient = to
-				return try, f, true
+func (c copySet) refusalBetween(counts func(to string) bool) (*attempt, inbox.Failure, bool) {
+	for _, try := range c.failuresBetween(c.copies[0], c.copies[1]) {
+		for _, to := range try.to[:min(len(try.to), lineage.MaxCandidates)] {
+			if r, refused := try.refusals[to]; refused && to != c.to && counts(to) && try.id != c.copies[1].attempt {
+				r.Recipient = to
+				return try, r.Failure, true
 			}
 		}
 	}
@@ -254,16 +255,16 @@ func (c inquiry) refusalBetween(counts func(to string) bool) (*attempt, inbox.Fa
 }
 
 // missing returns those who should have got the mail too, and did not.
-func (c inquiry) missing() []string {
+func (c copySet) missing() []string {
 	b := c.batch()
 	if b.logged {
 		return b.missing
 	}
 	var missing []string
-	for _, try := range c.failuresBetween(c.copies[len(c.copies)-1]) {
-		for _, to := range try.to[:min(len(try.to), maxCandidates)] {
+	for _, try := range c.failuresBetween(c.copies[0], c.copies[len(c.copies)-1]) {
+		for _, to := range try.to[:min(len(try.to), lineage.MaxCandidates)] {
 			mail := c.byRecipient[to]
-			if len(b.got[to]) == 0 && (len(mail) == 0 || mail[len(mail)-1].at.Before(try.started)) {
+			if len(b.got[to]) == 0 && (len(mail) == 0 || mail[len(mail)-1].Arrived.Before(try.started)) {
 				missing = append(missing, to)
 			}
 		}

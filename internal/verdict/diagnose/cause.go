@@ -5,16 +5,19 @@ import (
 	"slices"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
-// finding is the causes that fit, likeliest first. Only a single one is an answer.
-type finding struct {
+// diagnosis is the causes that fit, likeliest first. Only a single one is an answer.
+type diagnosis struct {
 	causes           []record.Cause
 	because, decider string
+	// remedy, if set, is more to the point than the cause's usual one.
+	remedy string
 }
 
-func certain(cause record.Cause, format string, values ...any) finding {
-	return finding{causes: []record.Cause{cause}, because: sentence(format, values...)}
+func certain(cause record.Cause, format string, values ...any) diagnosis {
+	return diagnosis{causes: []record.Cause{cause}, because: sentence(format, values...)}
 }
 
 const (
@@ -24,12 +27,12 @@ const (
 	decideBySends     = `a "send" line for each try, with "message_id", "worker", "attempt" and "result"`
 )
 
-// cause finds the earliest place where the chain forks, and the most specific cause there.
-func (c inquiry) cause() finding {
+// causeFromEvidence finds the earliest place where the chain forks, and the most specific cause there.
+func (c copySet) causeFromEvidence() diagnosis {
 	if c.basis == byPileUp {
 		return c.pileUp()
 	}
-	logged := c.only(func(i int) bool { return len(c.copies[i].lineage.traces()) > 0 })
+	logged := c.only(func(i int) bool { return len(c.copies[i].ancestry.Traces()) > 0 })
 	if len(logged.copies) < 2 {
 		return c.withoutLog()
 	}
@@ -37,8 +40,8 @@ func (c inquiry) cause() finding {
 
 	// A line can only have led to a copy through lines of its own further down.
 	width, forks := len(c.copies), map[record.Kind]int{}
-	for _, kind := range upward {
-		if c.every(func(d delivery) bool { return len(d.of[kind]) > 0 }) {
+	for _, kind := range lineage.Upward {
+		if c.every(func(d delivery) bool { return len(d.ancestry.Of[kind]) > 0 }) {
 			width = min(width, len(c.all(kind)))
 			forks[kind] = width
 		}
@@ -50,7 +53,7 @@ func (c inquiry) cause() finding {
 		return c.withoutCommands(forks)
 	}
 	f := c.aboveCommand(forks)
-	proved := c.every(func(d delivery) bool { return len(d.of[record.KindCommand]) == 1 })
+	proved := c.every(func(d delivery) bool { return len(d.ancestry.Of[record.KindCommand]) == 1 })
 	if !proved && len(c.withoutLostAcks().copies) == 1 {
 		f.causes, f.decider = append(f.causes, record.LostAck), decideByParents
 		f.because += " But the first copy's 250 was lost too, and the log does not say which line led to which copy."
@@ -58,7 +61,7 @@ func (c inquiry) cause() finding {
 	return f
 }
 
-func (c inquiry) aboveCommand(forks map[record.Kind]int) finding {
+func (c copySet) aboveCommand(forks map[record.Kind]int) diagnosis {
 	events, decisions, commands := c.all(record.KindEvent), c.all(record.KindDecision), c.all(record.KindCommand)
 	if forks[record.KindDecision] == 1 {
 		return c.amongCommands(called(decisions), commands)
@@ -69,11 +72,14 @@ func (c inquiry) aboveCommand(forks map[record.Kind]int) finding {
 		below, causes = commands, []record.Cause{record.AgentRetry, record.ExecutorRetry}
 	}
 	switch {
-	case forks[record.KindEvent] == 0 || events[0].line == unlogged && len(distinct(events, occurrence)) == 1:
-		return finding{append([]record.Cause{record.CallbackReplay}, causes...),
-			sentence("the copies come from %s, and the log does not show how often their event arrived", called(below)), decideByEvents}
+	case forks[record.KindEvent] == 0 || !events[0].Logged() && len(distinct(events, lineage.Occurrence)) == 1:
+		return diagnosis{
+			causes:  append([]record.Cause{record.CallbackReplay}, causes...),
+			because: sentence("the copies come from %s, and the log does not show how often their event arrived", called(below)),
+			decider: decideByEvents,
+		}
 	case forks[record.KindEvent] == 1:
-		f := finding{causes: causes, because: sentence("%s arrived once and led to %s", called(events[:1]), called(below))}
+		f := diagnosis{causes: causes, because: sentence("%s arrived once and led to %s", called(events[:1]), called(below))}
 		if len(causes) > 1 {
 			f.decider = decideByDecisions
 		}
@@ -82,25 +88,66 @@ func (c inquiry) aboveCommand(forks map[record.Kind]int) finding {
 	return c.amongEvents(events, causes)
 }
 
-func (c inquiry) amongEvents(events []step, below []record.Cause) finding {
+func (c copySet) amongEvents(events []lineage.Line, below []record.Cause) diagnosis {
 	arrivals := map[string]int{}
 	for _, event := range events {
-		arrivals[occurrence(event)]++
+		arrivals[lineage.Occurrence(event)]++
 	}
-	replayed := slices.IndexFunc(events, func(s step) bool { return s.ID != "" && s.line != unlogged && arrivals[occurrence(s)] > 1 })
-	if replayed >= 0 && c.every(func(d delivery) bool { return agreed(d.of[record.KindEvent], occurrence) != "" }) {
+	replayed := slices.IndexFunc(events, func(s lineage.Line) bool { return s.ID != "" && s.Logged() && arrivals[lineage.Occurrence(s)] > 1 })
+	if replayed >= 0 && c.every(func(d delivery) bool { return agreed(d.ancestry.Of[record.KindEvent], lineage.Occurrence) != "" }) {
 		event := events[replayed]
-		return certain(record.CallbackReplay, "event %s arrived %d times, and more than one arrival led to mail", event.ID, arrivals[occurrence(event)])
+		return certain(record.CallbackReplay, "event %s arrived %d times, and more than one arrival led to mail", event.ID, arrivals[lineage.Occurrence(event)])
 	}
-	causes := []record.Cause{record.CallbackReplay}
-	if !c.every(func(d delivery) bool { return len(d.of[record.KindEvent]) == 1 }) {
+	// Two IDs from one source may be one event that was numbered anew as it came again.
+	separate := len(distinct(events, func(l lineage.Line) string { return l.Source })) > 1
+	causes := []record.Cause{record.CallbackReplay, record.EventOverlap}
+	if separate {
+		causes = []record.Cause{record.EventOverlap}
+		if len(arrivals) < len(events) {
+			causes = append(causes, record.CallbackReplay)
+		}
+	}
+	if !c.eachHasOneEvent() {
 		causes = append(causes, below...)
 	}
-	if !slices.Contains(causes, record.ExecutorRetry) {
-		causes = append(causes, record.ExecutorRetry)
+	if len(causes) == 1 {
+		return certain(record.EventOverlap, "%s each led to this mail, and the copies share %s", nameEvents(events), sharedThing(c.basis))
 	}
-	return finding{causes, sentence("the copies share %s but come from %s, and the log does not show that these are one event",
-		sharedThing(c.basis), called(events)), `"event" lines whose "id" is the source's own, so that a replay repeats it, named as "parent" by each decision`}
+	return diagnosis{
+		causes: causes,
+		because: sentence("the copies share %s but come from %s, and the log does not show whether these are one event",
+			sharedThing(c.basis), nameEvents(events)),
+		decider: `"event" lines with a "source", and an "id" that a replay repeats, named as "parent" by each decision`,
+	}
+}
+
+// eachHasOneEvent says whether the log shows which event each copy, or each of their sends, came from.
+func (c copySet) eachHasOneEvent() bool {
+	if c.every(func(d delivery) bool { return len(d.ancestry.Of[record.KindEvent]) == 1 }) {
+		return true
+	}
+	// Copies that share a Message-ID share their sends, and yet each send may have a chain of its own.
+	sends := c.all(record.KindSend)
+	return len(sends) >= len(c.copies) && !slices.ContainsFunc(sends, func(l lineage.Line) bool {
+		for l.Kind != record.KindEvent {
+			causes := c.graph.Causes(l)
+			if len(causes) != 1 {
+				return true
+			}
+			l = causes[0]
+		}
+		return false
+	})
+}
+
+// nameEvents gives "event evt_1 from stripe and event r_7 from return_page".
+func nameEvents(events []lineage.Line) string {
+	names := distinct(events, func(l lineage.Line) string { return label("event ", l.ID, "from ", l.Source) })
+	if len(names) < 2 || slices.ContainsFunc(events, func(l lineage.Line) bool { return l.ID == "" }) {
+		sources := distinct(events, func(l lineage.Line) string { return l.Source })
+		return label("", called(events), "from ", list(sources))
+	}
+	return list(names)
 }
 
 func sharedThing(b basis) string {
@@ -115,7 +162,7 @@ func sharedThing(b basis) string {
 }
 
 // amongCommands tells a command that was repeated from commands that were meant to differ.
-func (c inquiry) amongCommands(decision string, commands []step) finding {
+func (c copySet) amongCommands(decision string, commands []lineage.Line) diagnosis {
 	first, last := commands[0], commands[len(commands)-1]
 	for _, field := range []struct{ name, a, b string }{{"scopes", first.Scope, last.Scope}, {"templates", first.Template, last.Template}} {
 		if field.a != "" && field.b != "" && field.a != field.b {
@@ -141,10 +188,10 @@ func (c inquiry) amongCommands(decision string, commands []step) finding {
 func crosses(a, b []string) bool { return !subset(a, b) && !subset(b, a) }
 
 // withoutCommands is for a log that stops at the decision, or has only sends.
-func (c inquiry) withoutCommands(forks map[record.Kind]int) finding {
+func (c copySet) withoutCommands(forks map[record.Kind]int) diagnosis {
 	f := c.withoutLog()
 	ruledOut := map[record.Cause]bool{
-		record.CallbackReplay: forks[record.KindDecision] == 1 || forks[record.KindEvent] == 1 && c.all(record.KindEvent)[0].line != unlogged,
+		record.CallbackReplay: forks[record.KindDecision] == 1 || forks[record.KindEvent] == 1 && c.all(record.KindEvent)[0].Logged(),
 		record.AgentRetry:     forks[record.KindDecision] == 1,
 	}
 	if len(f.causes) > 1 {
@@ -155,7 +202,7 @@ func (c inquiry) withoutCommands(forks map[record.Kind]int) finding {
 }
 
 // belowCommand is for copies of one command.
-func (c inquiry) belowCommand() finding {
+func (c copySet) belowCommand() diagnosis {
 	command := "one command"
 	if commands := c.all(record.KindCommand); len(commands) == 1 {
 		command = called(commands)
@@ -185,7 +232,7 @@ func (c inquiry) belowCommand() finding {
 	}
 	sends := c.all(record.KindSend)
 	switch {
-	case c.failedQuit(first.Digest):
+	case c.sawQuitFail(first):
 		return certain(record.ExecutorRetry, "%s was accepted, the QUIT after it failed, and it was sent again", command)
 	case len(sends) > 1 && first.send.Result == record.SendFailed:
 		return certain(record.ExecutorRetry, "%s was sent again after a send that was logged as failed, though its mail was delivered", command)
@@ -203,16 +250,16 @@ func (c inquiry) belowCommand() finding {
 }
 
 // firstTries says whether more than one copy may be its sender's first try.
-func (c inquiry) firstTries() bool {
+func (c copySet) firstTries() bool {
 	return len(c.only(func(i int) bool { return c.copies[i].send.Attempt <= c.copies[0].send.Attempt }).copies) > 1
 }
 
-func (c inquiry) amongSenders(command string) (finding, bool) {
+func (c copySet) amongSenders(command string) (diagnosis, bool) {
 	senders := fmt.Sprintf("the workers %s", list(c.workers()))
 	if len(c.workers()) < 2 {
 		// A provider's Received headers may name its own machines, so a logged worker outweighs them.
 		if len(c.hosts()) < 2 || len(c.workers()) == 1 && fromMailbox(c.digests()) {
-			return finding{}, false
+			return diagnosis{}, false
 		}
 		senders = fmt.Sprintf("the hosts %s", list(c.hosts()))
 	}

@@ -8,10 +8,14 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // Describe writes a group for a terminal.
-func Describe(d record.Duplicate) string {
+func Describe(d record.Duplicate) string { return DescribeOn(lineage.Clock{}, d) }
+
+// DescribeOn is [Describe] with days as a run's clock counts them.
+func DescribeOn(clock lineage.Clock, d record.Duplicate) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s got %d copies of \"%s\": %s\n",
 		term.Line(cmp.Or(d.Recipient, "the mailbox")), d.Copies, term.Line(d.Subject), term.Line(string(d.Cause)))
@@ -34,26 +38,28 @@ func Describe(d record.Duplicate) string {
 		row("warning", warning)
 	}
 	if len(d.Tree) > 0 {
-		b.WriteString("\n" + Draw(d.Tree))
+		b.WriteString("\n" + drawOn(clock, d.Tree))
 	}
 	return b.String()
 }
 
 // Draw writes trees for a terminal, with times in UTC. The date is shown when it changes.
-func Draw(trees []record.Node) string {
+func Draw(trees []record.Node) string { return drawOn(lineage.Clock{}, trees) }
+
+func drawOn(clock lineage.Clock, trees []record.Node) string {
 	var b strings.Builder
 	day := ""
 	var draw func(n record.Node, own, below string)
 	draw = func(n record.Node, own, below string) {
-		clock := ""
+		at := ""
 		if !n.Time.IsZero() {
-			if today := n.Time.UTC().Format("2006-01-02 UTC"); today != day {
+			if today := cmp.Or(clock.Day(n.Time), n.Time.UTC().Format("2006-01-02 UTC")); today != day {
 				day = today
 				fmt.Fprintf(&b, "  %s\n", day)
 			}
-			clock = n.Time.UTC().Format("15:04:05.000")
+			at = n.Time.UTC().Format("15:04:05.000")
 		}
-		fmt.Fprintf(&b, "  %12s  %s%s", clock, own, term.Line(strings.TrimSpace(n.Kind+" "+n.Label)))
+		fmt.Fprintf(&b, "  %12s  %s%s", at, own, term.Line(strings.TrimSpace(n.Kind+" "+n.Label)))
 		if n.Fork {
 			b.WriteString("  <== fork")
 		}

@@ -5,31 +5,31 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"net/mail"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // Digest is what diagnosis needs of a message: a few hundred bytes, whatever its size.
 type Digest struct {
-	id, location, attempt      string
-	subject, from              string
-	messageID, providerID, key string
-	traces                     []string
-	recipients                 []string
+	lineage.Ref
+	id, location, attempt string
+	from, key             string
+	recipients            []string
 	// audience is whom the sender addressed, and greeted those whom the text names. Both are sorted.
 	audience, greeted []string
-	// at is the best guess of when the message came, and date its Date header.
-	at, date time.Time
-	route    route
+	// date is the Date header.
+	date  time.Time
+	route route
 	// identity is the same for one delivery wherever it is filed, and body for one rendering of the mail.
 	identity, body sum
-	prints
+	fingerprints
 	via   inbox.Via
 	reply bool
 }
@@ -50,16 +50,21 @@ const maxSubject = 300
 
 // NewDigest reads a message. It may be called from several goroutines.
 func NewDigest(m inbox.Message, traceHeaders ...string) *Digest {
-	content, header := m.Decode(), m.Header()
+	return digestOf(lineage.NewMail(m), traceHeaders)
+}
+
+func digestOf(mail *lineage.Mail, traceHeaders []string) *Digest {
+	m, content, header := &mail.Message, mail.Content(), mail.Header()
 	d := &Digest{
-		id: m.ID, location: m.Location, attempt: m.Attempt, via: m.Via,
-		subject: strings.Clone(wording.Shorten(content.Subject, maxSubject)), from: strings.ToLower(content.From),
-		messageID: m.MessageID(), traces: m.TraceIDs(traceHeaders...), recipients: m.Recipients(),
+		Ref: lineage.NewRef(mail, traceHeaders...),
+		id:  m.ID, location: m.Location, attempt: m.Attempt, via: m.Via,
+		from: strings.ToLower(content.From), recipients: m.Recipients(), date: content.Date,
 		key:   cmp.Or(header.Get("Idempotency-Key"), header.Get("X-Idempotency-Key"), header.Get("Resend-Idempotency-Key")),
 		route: routeOf(header.Values("Received")), reply: header.Get("In-Reply-To") != "",
 	}
+	d.Subject = strings.Clone(wording.Shorten(content.Subject, maxSubject))
 	if m.Provider != nil {
-		d.providerID, d.key = m.Provider.MessageID, cmp.Or(m.Provider.IdempotencyKey, d.key)
+		d.key = cmp.Or(m.Provider.IdempotencyKey, d.key)
 	}
 	if len(d.recipients) == 0 {
 		d.recipients = []string{""} // as with undisclosed recipients: the mailbox's owner
@@ -69,12 +74,12 @@ func NewDigest(m inbox.Message, traceHeaders ...string) *Digest {
 		d.audience = sortedSet(d.recipients)
 	}
 	d.greeted = greeted(d.audience, content)
-	d.date = content.Date
-	d.at = firstTime(m.Received, d.route.arrived, d.date)
-	if m.Via == inbox.ViaFile || m.Via == inbox.ViaIMAP { // their own times may be of an import or a copy
-		d.at = firstTime(d.route.arrived, d.date, m.Received)
+	d.Arrived = firstTime(m.Received, d.route.arrived, d.date)
+	if !d.Exact { // a file's or a mailbox's own time may be that of an import or a copy
+		d.Arrived = firstTime(d.route.arrived, d.date, m.Received)
 	}
-	d.prints = printsOf(content, m.Provider, d.traces)
+	d.fingerprints = fingerprintsOf(content, m.Provider, d.Traces)
+	d.addUnstamped(content, m.Provider)
 	d.identity, d.body = identityOf(header, m.Raw)
 	return d
 }
@@ -102,11 +107,8 @@ func has(sorted []string, s string) bool {
 	return found
 }
 
-// captured says that a sink saw the message come, so it is certainly a delivery of its own.
-func (d *Digest) captured() bool { return d.via != inbox.ViaFile && d.via != inbox.ViaIMAP }
-
 func compareDigests(a, b *Digest) int {
-	return cmp.Or(a.at.Compare(b.at), cmp.Compare(len(a.audience), len(b.audience)),
+	return cmp.Or(a.Arrived.Compare(b.Arrived), cmp.Compare(len(a.audience), len(b.audience)),
 		strings.Compare(a.id, b.id), strings.Compare(a.location, b.location), cmp.Compare(a.identity, b.identity))
 }
 
@@ -148,7 +150,7 @@ func routeOf(hops []string) (r route) {
 		return r
 	}
 	if i := strings.LastIndex(hops[0], ";"); i >= 0 {
-		r.arrived, _ = mail.ParseDate(strings.TrimSpace(hops[0][i+1:])) // a hop without a date has the zero time
+		r.arrived = mimetree.ParseDate(strings.TrimSpace(hops[0][i+1:]))
 	}
 	first := hops[len(hops)-1]
 	if from := receivedFrom.FindStringSubmatch(first); from != nil {

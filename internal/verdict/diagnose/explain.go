@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 const (
@@ -30,6 +32,10 @@ func remedy(cause record.Cause) string {
 		return "Record each recipient's outcome as it happens, and resume only for those whose failure was temporary or who were not reached."
 	case record.RecipientOverlap:
 		return "Merge the recipients by address before sending, and start each message with an empty list."
+	case record.CrashReplay:
+		return "Note each send durably as soon as it is accepted. A stop can still fall between the two, so keep the Message-ID on a resend and promise at_least_once, or mark before sending and promise at_most_once."
+	case record.EventOverlap:
+		return "Let only one of these events send the mail, or make the idempotency key from what they are both about, such as the order, and spend it before sending."
 	default:
 		return "Give each logical send one stable idempotency key, and spend it before sending. That stops every cause but a lost 250."
 	}
@@ -39,7 +45,7 @@ func remedy(cause record.Cause) string {
 func (a *analysis) duplicates(trace string) []record.Duplicate {
 	all := []record.Duplicate{}
 	for _, g := range a.groups() {
-		if c := a.open(g); trace == "" || slices.Contains(c.traces(), trace) {
+		if c := a.copySet(g); trace == "" || slices.Contains(c.traces(), trace) {
 			duplicate := c.explain()
 			duplicate.TraceID = cmp.Or(trace, duplicate.TraceID)
 			all = append(all, duplicate)
@@ -48,16 +54,17 @@ func (a *analysis) duplicates(trace string) []record.Duplicate {
 	return all
 }
 
-func (c inquiry) explain() record.Duplicate {
+func (c copySet) explain() record.Duplicate {
 	f := c.cause()
 	d := record.Duplicate{
-		Recipient: c.to, Subject: c.copies[0].subject, Copies: len(c.copies), Basis: c.basis.String(),
+		Recipient: c.to, Subject: c.copies[0].Subject, Copies: len(c.copies), Basis: c.basis.String(),
 		Cause: f.causes[0], Because: f.because, Candidates: []record.Cause{}, Differences: c.differences(), Tree: c.tree(),
 	}
 	if len(f.causes) > 1 {
 		d.Cause, d.Candidates, d.Decider = record.Undetermined, f.causes, f.decider
 	}
-	d.Remedy, d.Warnings = remedy(d.Cause), c.warnings(d.Cause)
+	d.Remedy = cmp.Or(c.guaranteeRemedy(), f.remedy, remedy(d.Cause))
+	d.Warnings = c.warnings(d.Cause)
 	if traces := c.traces(); len(traces) > 0 {
 		d.TraceID = traces[0]
 	}
@@ -72,20 +79,23 @@ func (c inquiry) explain() record.Duplicate {
 	return d
 }
 
-func (c inquiry) differences() []string {
+func (c copySet) differences() []string {
 	differences := []string{}
+	onlyStamps := differ(c, func(d delivery) sum { return d.content }) && c.copies[0].unstamped != 0 &&
+		!differ(c, func(d delivery) sum { return d.unstamped })
 	for _, aspect := range []struct {
 		name    string
 		differs bool
 	}{
-		{"Message-ID", differ(c, func(d delivery) string { return d.messageID })},
+		{"Message-ID", differ(c, func(d delivery) string { return d.MessageID })},
 		{"Date", differ(c, func(d delivery) int64 { return d.date.Unix() })},
-		{"trace ID", differ(c, func(d delivery) string { return strings.Join(d.Digest.traces, " ") })},
+		{"trace ID", differ(c, func(d delivery) string { return strings.Join(d.Traces, " ") })},
 		{"sending host (" + list(c.hosts()) + ")", len(c.hosts()) > 1},
 		{"From", differ(c, func(d delivery) string { return d.from })},
 		{"recipients", !c.every(func(d delivery) bool { return sameList(c.audience(d.Digest), c.audience(c.copies[0].Digest)) })},
-		{"subject", differ(c, func(d delivery) string { return d.subject })},
-		{"wording", differ(c, func(d delivery) sum { return d.wording })},
+		{"subject", differ(c, func(d delivery) string { return d.Subject })},
+		{"wording", !onlyStamps && differ(c, func(d delivery) sum { return d.wording })},
+		{"the time of writing", onlyStamps},
 		{"link origins", differ(c, func(d delivery) sum { return d.origins })},
 		{"link paths or tokens", differ(c, func(d delivery) sum { return d.links })},
 		{"one-time codes", differ(c, func(d delivery) sum { return d.codes })},
@@ -95,7 +105,7 @@ func (c inquiry) differences() []string {
 			differences = append(differences, aspect.name)
 		}
 	}
-	if !differ(c, func(d delivery) prints { return d.prints }) && differ(c, func(d delivery) sum { return d.body }) {
+	if !differ(c, func(d delivery) fingerprints { return d.fingerprints }) && differ(c, func(d delivery) sum { return d.body }) {
 		differences = append(differences, "MIME boundary or encoding")
 	}
 	return differences
@@ -103,20 +113,27 @@ func (c inquiry) differences() []string {
 
 // sameList compares only the start of long lists, since each of their recipients has a group that asks.
 func sameList(a, b []string) bool {
-	return len(a) == len(b) && slices.Equal(a[:min(len(a), maxCandidates)], b[:min(len(b), maxCandidates)])
+	return len(a) == len(b) && slices.Equal(a[:min(len(a), lineage.MaxCandidates)], b[:min(len(b), lineage.MaxCandidates)])
 }
 
-func (c inquiry) warnings(cause record.Cause) []string {
+func (c copySet) warnings(cause record.Cause) []string {
 	warnings := []string{}
 	warn := func(applies bool, format string, values ...any) {
 		if applies {
 			warnings = append(warnings, fmt.Sprintf(format, values...))
 		}
 	}
-	unlogged := c.only(func(i int) bool { return len(c.copies[i].lineage.traces()) == 0 })
-	warn(c.basis == byContent && c.Window > 0, "This rests on content alone: the copies match within %s, and nothing shows whether each was asked for.", c.Window)
+	unlogged := c.only(func(i int) bool { return len(c.copies[i].ancestry.Traces()) == 0 })
+	const contentAlone = "This rests on content alone: %s, and nothing shows whether each was asked for."
+	switch {
+	case c.basis != byContent || c.claimed != nil:
+	case !c.every(func(d delivery) bool { return !d.Arrived.IsZero() }):
+		warn(true, contentAlone, "not every copy has a known time, so they may be any distance apart")
+	case c.Window > 0:
+		warn(true, contentAlone, "the copies match within "+wording.Duration(c.Window))
+	}
 	warn(c.basis == byPileUp, "The messages differ, so %s was also sent mail meant for others: treat it as a disclosure.", c.to)
-	warn(c.log.Len() > 0 && len(unlogged.copies) > 0, "The log does not account for %d of the copies; another process may have a log of its own.", len(unlogged.copies))
+	warn(c.graph.Len() > 0 && len(unlogged.copies) > 0, "The log does not account for %d of the copies; another process may have a log of its own.", len(unlogged.copies))
 	for i, d := range c.copies[:min(len(c.copies), maxListed)] {
 		switch {
 		case d.send.Result == record.SendFailed && c.attempts[d.attempt] == nil:
@@ -124,7 +141,7 @@ func (c inquiry) warnings(cause record.Cause) []string {
 		case d.send.Result == record.SendFailed || d.send.Result == record.SendUnknown && c.acknowledged(d.Digest):
 			warn(true, "The log and the wire disagree: copy %d was delivered, but logged as %s.", i+1, d.send.Result)
 		}
-		warn(cause != record.LostAck && c.unacknowledged(d.Digest), "The 250 for copy %d was lost as well, which may have set off a retry.", i+1)
+		warn(cause != record.LostAck && cause != record.CrashReplay && c.unacknowledged(d.Digest), "The 250 for copy %d was lost as well, which may have set off a retry.", i+1)
 	}
 	warn(!differ(c, func(d delivery) sum { return d.content }) && differ(c, func(d delivery) [2]sum { return [2]sum{d.links, d.codes} }),
 		"Each copy has its own tokens or codes: check whether those of the first still work.")

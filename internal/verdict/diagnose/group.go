@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // basis is what makes two deliveries copies, strongest first.
@@ -61,8 +62,8 @@ type member struct {
 	claimed bool
 	// event is the one that the delivery certainly came from, if any.
 	event sum
-	// commanded says that a command names the recipient, and stowaway that the message's commands do not.
-	commanded, stowaway bool
+	// commanded says that a command names the recipient, and unaddressed that the message's commands do not.
+	commanded, unaddressed bool
 }
 
 type forest []member
@@ -78,7 +79,9 @@ func (f forest) root(i int) int {
 func (f forest) join(i, j int, by basis) {
 	if i, j = f.root(i), f.root(j); i != j {
 		f[j].parent = i
-		f[i].basis, f[i].claimed, f[i].event = min(f[i].basis, f[j].basis, by), f[i].claimed || f[j].claimed, cmp.Or(f[i].event, f[j].event)
+		f[i].basis = min(f[i].basis, f[j].basis, by)
+		f[i].claimed = f[i].claimed || f[j].claimed
+		f[i].event = cmp.Or(f[i].event, f[j].event)
 	}
 }
 
@@ -96,14 +99,14 @@ type tie struct {
 func (a *analysis) groupMailbox(to string, mail []*Digest, piles map[[2]*Digest]bool) []*group {
 	f, first := make(forest, len(mail)), map[tie]int{}
 	for i, d := range mail {
-		l := a.lineageOf(d, to)
+		l := a.ancestry(d, to)
 		f[i] = member{parent: i, basis: noBasis, claimed: a.claimed[record.Delivery{Message: d.id, Recipient: to}]}
-		if event := agreed(l.of[record.KindEvent], occurrence); event != "" {
+		if event := agreed(l.Of[record.KindEvent], lineage.Occurrence); event != "" {
 			f[i].event = sumOf(event)
 		}
-		commands := l.of[record.KindCommand]
-		f[i].commanded = !l.inferred && slices.ContainsFunc(commands, func(s step) bool { return has(s.Recipients, to) })
-		f[i].stowaway = !l.inferred && !f[i].commanded && len(commands) > 0 && len(commands[0].Recipients) > 0
+		commands := l.Of[record.KindCommand]
+		f[i].commanded = !l.Inferred && slices.ContainsFunc(commands, func(s lineage.Line) bool { return has(s.Recipients, to) })
+		f[i].unaddressed = !l.Inferred && !f[i].commanded && len(commands) > 0 && len(commands[0].Recipients) > 0
 		for _, t := range ties(d, l) {
 			if j, ok := first[t]; ok {
 				f.join(j, i, t.by)
@@ -112,7 +115,8 @@ func (a *analysis) groupMailbox(to string, mail []*Digest, piles map[[2]*Digest]
 			}
 		}
 	}
-	a.joinByContent(f, mail)
+	a.joinByContent(f, mail, func(d *Digest) sum { return d.content })
+	a.joinByContent(f, mail, func(d *Digest) sum { return d.unstamped })
 	a.joinPiles(f, to, mail, piles)
 
 	groups := map[int]*group{}
@@ -124,11 +128,21 @@ func (a *analysis) groupMailbox(to string, mail []*Digest, piles map[[2]*Digest]
 			groups[root].copies = append(groups[root].copies, d)
 		}
 	}
-	return slices.DeleteFunc(slices.Collect(maps.Values(groups)), a.hasAnEventEach)
+	return slices.DeleteFunc(slices.Collect(maps.Values(groups)), func(g *group) bool {
+		return a.allTolerated(g) || a.hasAnEventEach(g)
+	})
+}
+
+// allTolerated says that the sender's guarantee excuses every copy but the first.
+func (a *analysis) allTolerated(g *group) bool {
+	return !slices.ContainsFunc(g.copies[1:], func(d *Digest) bool {
+		_, tolerated := a.tolerated[record.Delivery{Message: d.id, Recipient: g.to}]
+		return !tolerated
+	})
 }
 
 // ties returns what a delivery cannot share with another to the same mailbox without being its copy.
-func ties(d *Digest, l lineage) []tie {
+func ties(d *Digest, l lineage.Ancestry) []tie {
 	var all []tie
 	add := func(by basis, parts ...string) {
 		if !slices.Contains(parts, "") {
@@ -136,53 +150,69 @@ func ties(d *Digest, l lineage) []tie {
 		}
 	}
 	add(byKey, d.key)
-	commands, decisions, events := l.of[record.KindCommand], l.of[record.KindDecision], l.of[record.KindEvent]
+	commands, decisions, events := l.Of[record.KindCommand], l.Of[record.KindDecision], l.Of[record.KindEvent]
 	// Otherwise this may be other mail of the same trace, which the application does not log.
-	if !l.inferred || len(commands) > 0 && commands[0].Subject != "" {
-		add(byKey, agreed(commands, func(s step) string { return s.IdempotencyKey }))
+	if !l.Inferred || len(commands) > 0 && commands[0].Subject != "" {
+		add(byKey, agreed(commands, func(s lineage.Line) string { return s.IdempotencyKey }))
 		action := cmp.Or(agreed(commands, actionOf), agreed(decisions, actionOf))
 		if len(distinct(commands, actionOf)) <= 1 {
 			if len(events) > 0 && events[0].ID != "" {
-				add(byEvent, agreed(events, occurrence), action)
+				add(byEvent, agreed(events, lineage.Occurrence), action)
 			}
-			add(byEvent, agreed(events, step.name), action)
-			add(byEvent, agreed(decisions, step.name), action)
+			add(byEvent, agreed(events, lineage.Line.Key), action)
+			add(byEvent, agreed(decisions, lineage.Line.Key), action)
 		}
-		add(byCommand, agreed(commands, step.name))
+		add(byCommand, agreed(commands, lineage.Line.Key))
 	}
-	add(byMessageID, d.messageID)
+	add(byMessageID, d.MessageID)
 	return all
 }
 
 // lookBack bounds how many earlier deliveries with its content a delivery is compared with.
 const lookBack = 16
 
-func (a *analysis) joinByContent(f forest, mail []*Digest) {
+// joinByContent joins the deliveries that share a fingerprint other than zero.
+func (a *analysis) joinByContent(f forest, mail []*Digest, fingerprint func(*Digest) sum) {
 	earlier := map[sum][]int{}
 	for i, d := range mail {
-		same := earlier[d.content]
+		if fingerprint(d) == 0 {
+			continue
+		}
+		same := earlier[fingerprint(d)]
 		for _, j := range slices.Backward(same[max(0, len(same)-lookBack):]) {
 			if f.root(i) == f.root(j) {
 				continue
 			}
-			if a.Window > 0 && gap(mail[j], d) >= a.Window {
+			if a.outsideWindow(mail[j], d) {
 				break
 			}
-			if !f.excused(i, j) {
+			if !f.excused(i, j) && sameContent(mail[j], d) {
 				f.join(j, i, byContent)
 				break
 			}
 		}
-		earlier[d.content] = append(same, i)
+		earlier[fingerprint(d)] = append(same, i)
 	}
 }
 
-// gap is zero if it is not known.
+// outsideWindow allows for mail that recurs as often as the window is long, as a daily digest does: a job runs
+// a little earlier on some days, and a whole hour earlier when the clocks go forward.
+func (a *analysis) outsideWindow(earlier, later *Digest) bool {
+	const jitterShare = 48 // half an hour of a day
+	apart := gap(earlier, later)
+	_, zoneBefore := earlier.date.Zone()
+	if _, zone := later.date.Zone(); zone-zoneBefore == 3600 && a.Window >= DefaultWindow {
+		apart += time.Hour
+	}
+	return a.Window > 0 && apart >= a.Window-a.Window/jitterShare
+}
+
+// gap returns the time between two messages, or 0 if either time is unknown.
 func gap(earlier, later *Digest) time.Duration {
-	if earlier.at.IsZero() || later.at.IsZero() {
+	if earlier.Arrived.IsZero() || later.Arrived.IsZero() {
 		return 0
 	}
-	return later.at.Sub(earlier.at)
+	return later.Arrived.Sub(earlier.Arrived)
 }
 
 // pileGap is the longest pause within one loop over recipients.
@@ -212,7 +242,7 @@ func (a *analysis) joinPiles(f forest, to string, mail []*Digest, piles map[[2]*
 		}
 		x, y := mail[i-1], mail[i]
 		forAnother := len(x.greeted) > 0 && len(y.greeted) > 0 && !has(y.greeted, to) && !has(a.audience(x), y.greeted[0])
-		if f[i].stowaway || !f.excused(i-1, i) && (forAnother || x.subject == y.subject || grows(i-1) || grows(i+1)) {
+		if f[i].unaddressed || !f.excused(i-1, i) && (forAnother || x.Subject == y.Subject || grows(i-1) || grows(i+1)) {
 			f.join(i-1, i, byPileUp)
 		}
 	}
@@ -225,17 +255,17 @@ func subset(part, whole []string) bool {
 // hasAnEventEach excuses copies for which the log has enough separate events,
 // though it does not say which led to which.
 func (a *analysis) hasAnEventEach(g *group) bool {
-	if g.basis != byContent || a.log.Len() == 0 {
+	if g.basis != byContent || a.graph.Len() == 0 {
 		return false
 	}
-	c := a.open(g)
-	for _, kind := range upward {
+	c := a.copySet(g)
+	for _, kind := range lineage.Upward {
 		if n := len(c.all(kind)); n > 0 && n < len(g.copies) {
 			return false
 		}
 	}
 	// Without decisions, another event of the trace may be one that calls for no mail.
-	return len(distinct(c.all(record.KindEvent), occurrence)) >= len(g.copies) &&
+	return len(distinct(c.all(record.KindEvent), lineage.Occurrence)) >= len(g.copies) &&
 		len(c.all(record.KindDecision))+len(c.all(record.KindCommand)) > 0 &&
-		!slices.ContainsFunc(c.copies, func(d delivery) bool { return len(d.of[record.KindEvent]) == 0 })
+		!slices.ContainsFunc(c.copies, func(d delivery) bool { return len(d.ancestry.Of[record.KindEvent]) == 0 })
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // branch is a node of a tree that is still being put together.
@@ -17,8 +18,8 @@ type branch struct {
 	children []*branch
 }
 
-// sketch puts lines, attempts and messages under what caused them.
-type sketch struct {
+// treeBuilder puts lines, attempts and messages under what caused them.
+type treeBuilder struct {
 	*analysis
 	all      []*branch
 	lines    map[int]*branch
@@ -28,18 +29,18 @@ type sketch struct {
 }
 
 // tree draws what led to the copies.
-func (c inquiry) tree() []record.Node {
+func (c copySet) tree() []record.Node {
 	var lines []int
-	for _, kind := range upward {
+	for _, kind := range lineage.Upward {
 		for _, s := range c.all(kind) {
-			if s.line != unlogged {
-				lines = append(lines, s.line)
+			if s.Logged() {
+				lines = append(lines, s.Index)
 			}
 		}
 	}
 	attempts := c.attemptsOf(c.digests())
-	if b := c.batch(); len(b.setbacks) > 0 && len(b.recipients) > 1 {
-		lines = append(lines, b.setbacks[0].line)
+	if b := c.batch(); len(b.failedSends) > 0 && len(b.recipients) > 1 {
+		lines = append(lines, b.failedSends[0].Index)
 	}
 	if try, _, ok := c.refusalBetween(func(string) bool { return true }); ok {
 		attempts = append(attempts, try)
@@ -47,14 +48,14 @@ func (c inquiry) tree() []record.Node {
 	return c.draw(lines, attempts, c.digests(), []*group{{copies: c.digests(), to: c.to}})
 }
 
-func (a *analysis) draw(lines []int, attempts []*attempt, mail []*Digest, groups []*group) []record.Node {
-	s := sketch{analysis: a, lines: map[int]*branch{}, messages: map[*Digest]*branch{}, taken: map[int]int{}}
-	steps := distinctSteps(a.steps(lines))
-	for _, line := range steps {
-		s.lines[line.line] = s.add(string(line.Kind), lineLabel(line.Evidence), line.Time, nil)
+func (a *analysis) draw(indexes []int, attempts []*attempt, mail []*Digest, groups []*group) []record.Node {
+	s := treeBuilder{analysis: a, lines: map[int]*branch{}, messages: map[*Digest]*branch{}, taken: map[int]int{}}
+	lines := lineage.Distinct(a.graph.Lines(indexes))
+	for _, line := range lines {
+		s.lines[line.Index] = s.add(string(line.Kind), lineLabel(line.Evidence), line.Time, nil)
 	}
-	for _, line := range steps {
-		s.lines[line.line].parent = s.pick(a.causesOf(line))
+	for _, line := range lines {
+		s.lines[line.Index].parent = s.pick(a.graph.Causes(line))
 	}
 	tries := map[*attempt]*branch{}
 	for _, try := range slices.Compact(slices.SortedFunc(slices.Values(attempts), compareAttempts)) {
@@ -69,9 +70,9 @@ func (a *analysis) draw(lines []int, attempts []*attempt, mail []*Digest, groups
 		if try := tries[a.attempts[d.attempt]]; try != nil {
 			try.parent, parent = cmp.Or(try.parent, parent), try
 		}
-		s.messages[d] = s.add("message", messageLabel(d), d.at, parent)
+		s.messages[d] = s.add("message", messageLabel(d), d.Arrived, parent)
 	}
-	s.placeRefusals(tries, steps)
+	s.placeRefusals(tries, lines)
 	for _, g := range groups {
 		s.markFork(g)
 	}
@@ -86,27 +87,27 @@ func (a *analysis) draw(lines []int, attempts []*attempt, mail []*Digest, groups
 	return nodes(roots)
 }
 
-func (s *sketch) add(kind, label string, at time.Time, parent *branch) *branch {
+func (s *treeBuilder) add(kind, label string, at time.Time, parent *branch) *branch {
 	b := &branch{Node: record.Node{Kind: kind, Label: label, Time: at}, parent: parent}
 	s.all = append(s.all, b)
 	return b
 }
 
 // pick chooses a parent among candidates: where the log does not say, each takes its turn.
-func (s *sketch) pick(candidates []step) *branch {
-	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c step) bool { return s.lines[c.line] == nil })
+func (s *treeBuilder) pick(candidates []lineage.Line) *branch {
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c lineage.Line) bool { return s.lines[c.Index] == nil })
 	if len(candidates) == 0 {
 		return nil
 	}
-	turn := s.taken[candidates[0].line]
-	s.taken[candidates[0].line]++
-	return s.lines[candidates[min(turn, len(candidates)-1)].line]
+	turn := s.taken[candidates[0].Index]
+	s.taken[candidates[0].Index]++
+	return s.lines[candidates[min(turn, len(candidates)-1)].Index]
 }
 
-func (s *sketch) origin(d *Digest, to string) *branch {
-	l := s.lineageOf(d, to)
-	for _, kind := range upward {
-		if parent := s.pick(prefer(l.of[kind], func(c step) bool { return c.Result != record.SendFailed })); parent != nil {
+func (s *treeBuilder) origin(d *Digest, to string) *branch {
+	l := s.ancestry(d, to)
+	for _, kind := range lineage.Upward {
+		if parent := s.pick(lineage.Prefer(l.Of[kind], lineage.NotFailed)); parent != nil {
 			return parent
 		}
 	}
@@ -114,11 +115,11 @@ func (s *sketch) origin(d *Digest, to string) *branch {
 }
 
 // placeRefusals pairs the attempts that delivered nothing with the failed sends to their first recipient.
-func (s *sketch) placeRefusals(tries map[*attempt]*branch, steps []step) {
+func (s *treeBuilder) placeRefusals(tries map[*attempt]*branch, lines []lineage.Line) {
 	failed := map[string][]*branch{}
-	for _, line := range steps {
+	for _, line := range lines {
 		if line.Result == record.SendFailed && len(line.Recipients) > 0 {
-			failed[line.Recipients[0]] = append(failed[line.Recipients[0]], s.lines[line.line])
+			failed[line.Recipients[0]] = append(failed[line.Recipients[0]], s.lines[line.Index])
 		}
 	}
 	var refused []*attempt
@@ -130,7 +131,7 @@ func (s *sketch) placeRefusals(tries map[*attempt]*branch, steps []step) {
 	slices.SortFunc(refused, compareAttempts)
 	for _, try := range refused {
 		if try.refused != nil {
-			tries[try].parent = s.pick(s.sendsOf(try.refused, try.to[0]))
+			tries[try].parent = s.pick(s.graph.SendsOf(try.refused.Ref, try.to[0]))
 		}
 		if sends := failed[try.to[0]]; len(sends) > 0 && tries[try].parent == nil {
 			tries[try].parent, failed[try.to[0]] = sends[0], sends[1:]
@@ -139,7 +140,7 @@ func (s *sketch) placeRefusals(tries map[*attempt]*branch, steps []step) {
 }
 
 // markFork marks the last node that all copies come from or, if there is none, where each begins.
-func (s *sketch) markFork(g *group) {
+func (s *treeBuilder) markFork(g *group) {
 	below := map[*branch]int{}
 	var roots []*branch
 	for _, d := range g.copies {
@@ -204,9 +205,9 @@ func attemptLabel(try *attempt) string {
 }
 
 func messageLabel(d *Digest) string {
-	id := d.messageID
+	id := d.MessageID
 	if id != "" {
 		id = "<" + id + ">"
 	}
-	return label("", `"`+d.subject+`"`, "", id, "in ", d.location)
+	return label("", `"`+d.Subject+`"`, "", id, "in ", d.location)
 }

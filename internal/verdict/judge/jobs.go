@@ -1,45 +1,66 @@
 package judge
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/verdict/chain"
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
-// link is an evidence line with its place in the chain.
-type link struct {
-	*record.Evidence
-	// causes are the lines that may have caused it, and effects those that it is taken to have caused.
-	causes, effects []*link
-	// mail holds the deliveries that a command or a send led to.
+// logLine is an evidence line with what it is taken to have led to.
+type logLine struct {
+	lineage.Line
+	// parents are the lines that may have caused it, and parent the one that is taken to.
+	parents  lineage.Set
+	parent   *logLine
+	children map[record.Kind][]*logLine
+	// mail holds the deliveries that the line led to directly.
 	mail []*delivery
-	// job is a command's.
-	job *job
+	// job is a command's, and cancelledBy the refusal that called it off.
+	job         *job
+	cancelledBy *logLine
 }
 
 // job is a command, with any repeats of it under the same idempotency key.
 // Between them they owe each recipient one copy.
 type job struct {
-	commands []*link
+	commands []*logLine
+	// lead stands for them all. It is the first since the last that was cancelled, or else that one.
+	lead *logLine
+	// likeness is the same for jobs that send one kind of mail to the same people, after the same delay.
+	likeness string
 	mail     map[string][]*delivery
 	// guessed marks the recipients whose mail was found by address alone, and
 	// unclear those for whom not even that says which mail is the job's.
 	guessed, unclear map[string]bool
 }
 
-// graph is the chain of a run, tied to its mail.
-type graph struct {
-	of   map[record.Kind][]*link
-	jobs []*job
+// chain settles what the lineage leaves open: it gives each line one parent, and each delivery to one job.
+type chain struct {
+	graph *lineage.Graph
+	lines []*logLine
+	of    map[record.Kind][]*logLine
+	jobs  []*job
+	// alike holds the jobs by their likeness.
+	alike map[string][]*job
 	// named holds the deliveries that a send line names, and explained those that any line accounts for.
 	named, explained map[*delivery]bool
+	given            map[jobMail]bool
+	redirects        map[redirect]bool
 }
 
-func (l *link) String() string {
+type jobMail struct {
+	*job
+	*delivery
+}
+
+func (l *logLine) String() string {
 	name := string(l.Kind)
 	if l.ID != "" {
 		name += " " + l.ID
@@ -50,131 +71,134 @@ func (l *link) String() string {
 	return name
 }
 
-func (l *link) led(kind record.Kind) []*link {
-	return where(l.effects, func(effect *link) bool { return effect.Kind == kind })
+func (l *logLine) led(kind record.Kind) []*logLine { return l.children[kind] }
+
+func (l *logLine) adopt(child *logLine) {
+	if l.children == nil {
+		l.children = map[record.Kind][]*logLine{}
+	}
+	l.children[child.Kind] = append(l.children[child.Kind], child)
+	child.parent = l
 }
 
-func (c *trial) newGraph() *graph {
-	g := &graph{of: map[record.Kind][]*link{}, named: map[*delivery]bool{}, explained: map[*delivery]bool{}}
-	links := make([]*link, len(c.lines))
-	for i := range c.lines {
-		links[i] = &link{Evidence: &c.lines[i]}
-		g.of[links[i].Kind] = append(g.of[links[i].Kind], links[i])
+// chain returns the run's lines, tied to each other and to its mail.
+func (c *trial) chain() *chain {
+	if c.linked != nil {
+		return c.linked
 	}
-	for i, causes := range chain.Causes(c.lines) {
-		for _, cause := range causes {
-			links[i].causes = append(links[i].causes, links[cause])
-		}
+	g := &chain{
+		graph: c.graph, of: map[record.Kind][]*logLine{}, alike: map[string][]*job{},
+		named: map[*delivery]bool{}, explained: map[*delivery]bool{}, given: map[jobMail]bool{},
+		redirects: redirectsOf(c.rec.Steps),
+	}
+	for i := range c.graph.Len() {
+		line := &logLine{Line: c.graph.Line(i)}
+		line.parents = c.graph.Parents(line.Line)
+		g.lines = append(g.lines, line)
+		g.of[line.Kind] = append(g.of[line.Kind], line)
 	}
 	g.pairWithDecisions()
+	g.findCancellations()
 	g.findJobs()
-	for _, send := range g.of[record.KindSend] {
-		c.tieSend(g, send)
-	}
-	c.tieByRecipient(g)
+	g.tieSends(c.deliveries)
+	g.tieToolCalls(c.deliveries)
+	g.tieByRecipient(c.deliveries, c.to)
+	c.linked = g
 	return g
 }
 
-// pairWithDecisions gives each command and refusal one cause. Where the log
+func (g *chain) at(indexes []int) []*logLine {
+	lines := make([]*logLine, len(indexes))
+	for i, index := range indexes {
+		lines[i] = g.lines[index]
+	}
+	return lines
+}
+
+// pairWithDecisions gives each command and refusal one parent. Where the log
 // does not say which, it takes the reading in which most decisions were acted on.
-func (g *graph) pairWithDecisions() {
+func (g *chain) pairWithDecisions() {
 	outcomes := slices.Concat(g.of[record.KindCommand], g.of[record.KindRefusal])
-	slices.SortStableFunc(outcomes, func(a, b *link) int { return cmp.Compare(len(a.causes), len(b.causes)) })
+	slices.SortStableFunc(outcomes, func(a, b *logLine) int { return cmp.Compare(len(a.parents), len(b.parents)) })
+	pool := lineage.Pool{}
+	actedOn := func(i int) bool { return len(g.lines[i].children) > 0 }
 	for _, outcome := range outcomes {
-		if causes := narrow(outcome.causes, func(cause *link) bool { return len(cause.effects) == 0 }); len(causes) > 0 {
-			causes[0].effects = append(causes[0].effects, outcome)
+		if candidates := pool.Next(outcome.parents, actedOn); len(candidates) > 0 {
+			free := slices.IndexFunc(candidates, func(i int) bool { return !actedOn(i) })
+			g.lines[candidates[max(free, 0)]].adopt(outcome)
 		}
 	}
 }
 
-func (g *graph) findJobs() {
+func (g *chain) findJobs() {
 	byKey := map[string]*job{}
 	for _, command := range g.of[record.KindCommand] {
-		key := command.IdempotencyKey + "\n" + strings.Join(slices.Sorted(slices.Values(command.Recipients)), "\n")
-		if command.job = byKey[key]; command.job == nil || command.IdempotencyKey == "" {
-			command.job = &job{mail: map[string][]*delivery{}, guessed: map[string]bool{}, unclear: map[string]bool{}}
-			byKey[key], g.jobs = command.job, append(g.jobs, command.job)
+		key := command.IdempotencyKey + "\n" + strings.Join(command.Recipients, "\n")
+		j := byKey[key]
+		if j == nil || command.IdempotencyKey == "" {
+			j = &job{lead: command, mail: map[string][]*delivery{}, guessed: map[string]bool{}, unclear: map[string]bool{}}
+			byKey[key] = j
+			g.jobs = append(g.jobs, j)
 		}
-		command.job.commands = append(command.job.commands, command)
-	}
-}
-
-// tieSend finds a send's mail by its Message-ID, and hands it up to the line that caused the send.
-func (c *trial) tieSend(g *graph, send *link) {
-	send.mail = c.byID[send.MessageID]
-	// One Message-ID may serve several messages, each with a send of its own.
-	if len(send.mail) > 1 && len(send.Recipients) > 0 {
-		own := map[*mail]bool{}
-		for _, d := range send.mail {
-			own[d.mail] = own[d.mail] || slices.Contains(send.Recipients, d.Recipient)
+		// A command after a cancellation schedules the mail anew.
+		if cancel := j.lead.cancelledBy; cancel != nil && (command.Time.IsZero() || !command.Time.Before(cancel.Time)) {
+			j.lead = command
 		}
-		send.mail = narrow(send.mail, func(d *delivery) bool { return own[d.mail] })
+		j.commands = append(j.commands, command)
+		command.job = j
 	}
-	for _, d := range send.mail {
-		g.named[d] = true
-	}
-	if len(send.causes) == 0 {
-		return
-	}
-	causes := send.causes
-	if len(causes) > 1 && len(send.mail) > 0 {
-		first := send.mail[0]
-		causes = narrow(causes, func(command *link) bool { return len(c.mismatches(command, first)) == 0 })
-		causes = narrow(causes, func(command *link) bool { return command.job == nil || len(command.job.mail[first.Recipient]) == 0 })
-		causes = narrow(causes, func(command *link) bool { return len(command.mail) == 0 })
-	}
-	cause := causes[0]
-	cause.effects = append(cause.effects, send)
-	for _, d := range send.mail {
-		g.give(cause, d)
-	}
-}
-
-func (g *graph) give(cause *link, d *delivery) {
-	g.explained[d] = true
-	if cause.job == nil {
-		cause.mail = append(cause.mail, d)
-	} else if !slices.Contains(cause.job.mail[d.Recipient], d) {
-		cause.mail, cause.job.mail[d.Recipient] = append(cause.mail, d), append(cause.job.mail[d.Recipient], d)
-	}
-}
-
-// tieByRecipient finds the mail of jobs that no send line ties to any, by a recipient that only one of them names.
-func (c *trial) tieByRecipient(g *graph) {
-	unserved := map[string][]*job{}
-	var recipients []string
 	for _, j := range g.jobs {
-		for _, to := range distinct(j.commands[0].Recipients) {
-			if len(j.mail[to]) == 0 {
-				unserved[to], recipients = append(unserved[to], j), append(recipients, to)
-			}
-		}
+		l := j.lead
+		delay := max(0, l.NotBefore.Sub(l.Time).Round(time.Minute))
+		j.likeness = fmt.Sprintf("%q %d", []string{l.Action, l.Template, l.Subject, l.Scope, strings.Join(l.Recipients, " ")}, delay)
+		g.alike[j.likeness] = append(g.alike[j.likeness], j)
 	}
-	siblings := map[*mail][]*delivery{}
-	for _, d := range c.deliveries {
-		siblings[d.mail] = append(siblings[d.mail], d)
-	}
-	for _, to := range distinct(recipients) {
-		loose := where(c.to[to], func(d *delivery) bool { return !g.explained[d] })
-		if len(unserved[to]) == 1 {
-			command := unserved[to][0].commands[0]
-			loose = narrow(loose, func(d *delivery) bool { return slices.Contains(d.traces, command.TraceID) })
-			loose = narrow(loose, func(d *delivery) bool { return len(c.mismatches(command, d)) == 0 })
+}
+
+// event returns the occurrence of the event that a command came from, or "".
+func (g *chain) event(command *logLine) string {
+	line := command.Line
+	for line.Kind != record.KindEvent {
+		causes := g.graph.Causes(line)
+		if len(causes) == 0 || len(causes) > 1 && line.Parent == "" {
+			return ""
 		}
-		for _, d := range loose {
-			jobs := narrow(unserved[to], func(j *job) bool { return slices.Contains(d.traces, j.commands[0].TraceID) })
-			for _, j := range jobs {
-				j.guessed[to], j.unclear[to], g.explained[d] = true, j.unclear[to] || len(jobs) > 1, true
-			}
-			if len(jobs) > 1 {
-				continue
-			}
-			// Whoever else got that message got the command's mail, unless another command names them.
-			for _, sibling := range siblings[d.mail] {
-				if sibling == d || len(unserved[sibling.Recipient]) == 0 && !g.explained[sibling] {
-					g.give(jobs[0].commands[0], sibling)
-				}
-			}
-		}
+		line = causes[0]
 	}
+	if line.ID == "" {
+		return ""
+	}
+	return lineage.Occurrence(line)
+}
+
+// sameWork says whether two jobs that are alike owe one mail between them: they come from
+// one event, or the application lost the first in a stop or a failed send and began it again.
+func (g *chain) sameWork(a, b *job) bool {
+	if a.lead.Index > b.lead.Index {
+		a, b = b, a
+	}
+	first, again := a.lead, b.lead
+	if x, y := g.event(first), g.event(again); x != "" && y != "" {
+		return x == y
+	}
+	if first.TraceID != again.TraceID || first.Span == "" && !bytes.Equal(first.Data, again.Data) || first.Time.IsZero() {
+		return false
+	}
+	if len(g.graph.Triggers.Between(first.Time.Add(time.Millisecond), again.Time)) > 0 {
+		return false
+	}
+	failed := func(attempt lineage.Timed[*inbox.Attempt]) bool {
+		return slices.ContainsFunc(attempt.Item.Failures, func(f inbox.Failure) bool { return f.Scripted })
+	}
+	attempts := g.graph.Attempts.Between(first.Time, again.Time.Add(time.Millisecond))
+	return len(g.graph.Stops.Between(first.Time, again.Time)) > 0 ||
+		slices.ContainsFunc(attempts[:min(len(attempts), lineage.MaxCandidates)], failed)
+}
+
+// doneByAnother says whether another job did a job's work for a recipient.
+func (g *chain) doneByAnother(j *job, to string) bool {
+	alike := g.alike[j.likeness]
+	return slices.ContainsFunc(alike[:min(len(alike), lineage.MaxCandidates)], func(other *job) bool {
+		return len(other.mail[to]) > 0 && g.sameWork(j, other)
+	})
 }

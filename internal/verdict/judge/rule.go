@@ -98,13 +98,5 @@ func where[T any](items []T, fits func(T) bool) []T {
 	return kept
 }
 
-// narrow keeps the items that fit, unless none does.
-func narrow[T any](items []T, fits func(T) bool) []T {
-	if kept := where(items, fits); len(kept) > 0 {
-		return kept
-	}
-	return items
-}
-
 // listOr names the first few items in a sentence, or returns none if there are none.
 func listOr[T ~string](items []T, none string) string { return wording.List(items, maxListed, none) }

@@ -1,9 +1,6 @@
 package judge
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/sentproof/sentproof/harness/record"
 )
 
@@ -12,25 +9,17 @@ import (
 // Message-ID, so the log and the wire are compared by counting.
 type tally struct {
 	messageID, to    string
-	accepted, failed []*link
+	accepted, failed []*logLine
 	unsure           int
 }
 
-func (c *trial) checkSends(g *graph) []record.Check {
+func (c *trial) checkSends(g *chain) []record.Check {
 	r := rule{name: "each send's result agrees with the wire", want: "accepted for mail that was delivered, and failed for mail that was not"}
-	suppressed := map[string]int{}
-	for _, attempt := range c.rec.Attempts {
-		if attempt.Suppressed {
-			suppressed[""]++
-			for _, to := range attempt.Envelope.To {
-				suppressed[strings.ToLower(to)]++
-			}
-		}
-	}
-	for _, t := range c.tallies(g) {
-		delivered := c.onTheWire(g, t)
+	wire := c.onTheWire(g)
+	for _, t := range tallies(g, wire) {
+		delivered := wire[sendKey{t.messageID, t.to}]
 		switch {
-		case len(t.accepted) > delivered+suppressed[t.to]:
+		case len(t.accepted) > delivered+c.undelivered[t.to]:
 			c.overstated(&r, t, delivered)
 		case len(t.failed) > 0 && delivered > len(t.accepted)+t.unsure:
 			r.fail("%s was logged as failed, but the mail was delivered%s", t.failed[0], forWhom(t.to)).Next =
@@ -43,7 +32,7 @@ func (c *trial) checkSends(g *graph) []record.Check {
 }
 
 func (c *trial) overstated(r *rule, t *tally, delivered int) {
-	_, refused := c.refusedForGood(t.to)
+	_, refused := c.refusedForGood(t.to, len(c.rec.Steps))
 	c.pending = c.pending || !refused && !c.drainedAfter(len(c.rec.Steps))
 	send := t.accepted[len(t.accepted)-1]
 	breach := r.fail("%s was logged as accepted, but no such mail was delivered%s", send, forWhom(t.to))
@@ -56,7 +45,7 @@ func (c *trial) overstated(r *rule, t *tally, delivered int) {
 	} else {
 		breach.Notes = c.refusalNotes()
 	}
-	if slices.ContainsFunc(c.rec.Gaps, func(gap record.Gap) bool { return gap.Blind }) {
+	if c.blind {
 		breach.Status, breach.Missing = record.Unknown, nil
 	}
 }
@@ -68,15 +57,15 @@ func forWhom(to string) string {
 	return " to " + to
 }
 
-func (c *trial) tallies(g *graph) []*tally {
+func tallies(g *chain, wire map[sendKey]int) []*tally {
 	var tallies []*tally
-	byKey := map[[2]string]*tally{}
+	byKey := map[sendKey]*tally{}
 	for _, send := range g.of[record.KindSend] {
 		id := send.MessageID
-		if len(c.byID[id]) == 0 {
+		if wire[sendKey{id, ""}] == 0 {
 			// An accepted message may have been given another ID on its way. A failed one is just not there.
 			if id != "" && send.Result == record.SendFailed {
-				tallies = append(tallies, &tally{messageID: id, failed: []*link{send}})
+				tallies = append(tallies, &tally{messageID: id, failed: []*logLine{send}})
 				continue
 			}
 			id = ""
@@ -86,10 +75,11 @@ func (c *trial) tallies(g *graph) []*tally {
 			recipients = []string{""}
 		}
 		for _, to := range recipients {
-			t := byKey[[2]string{id, to}]
+			t := byKey[sendKey{id, to}]
 			if t == nil {
 				t = &tally{messageID: id, to: to}
-				byKey[[2]string{id, to}], tallies = t, append(tallies, t)
+				byKey[sendKey{id, to}] = t
+				tallies = append(tallies, t)
 			}
 			switch send.Result {
 			case record.SendAccepted:
@@ -104,19 +94,31 @@ func (c *trial) tallies(g *graph) []*tally {
 	return tallies
 }
 
-// onTheWire counts the delivered messages that a tally's sends can stand for.
-func (c *trial) onTheWire(g *graph, t *tally) int {
-	candidates := c.deliveries
-	if t.messageID != "" {
-		candidates = c.byID[t.messageID]
-	} else if t.to != "" {
-		candidates = c.to[t.to]
+// sendKey is a message's ID and a recipient. The ID "" stands for messages that no send names, and the recipient "" for any.
+type sendKey struct{ messageID, to string }
+
+// onTheWire counts the delivered messages, tolerated copies too, that each tally's sends can stand for.
+func (c *trial) onTheWire(g *chain) map[sendKey]int {
+	type counted struct {
+		*mail
+		sendKey
 	}
-	messages := map[*mail]bool{}
-	for _, d := range candidates {
-		if (t.to == "" || d.Recipient == t.to) && (t.messageID != "" || !g.named[d]) {
-			messages[d.mail] = true
+	wire, seen := map[sendKey]int{}, map[counted]bool{}
+	for _, first := range c.deliveries {
+		for _, d := range first.withCopies() {
+			ids := d.ref.IDs()
+			if !g.named[d] {
+				ids = append(ids, "")
+			}
+			for _, id := range ids {
+				for _, key := range []sendKey{{id, d.Recipient}, {id, ""}} {
+					if !seen[counted{d.mail, key}] {
+						seen[counted{d.mail, key}] = true
+						wire[key]++
+					}
+				}
+			}
 		}
 	}
-	return len(messages)
+	return wire
 }

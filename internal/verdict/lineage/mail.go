@@ -2,7 +2,10 @@ package lineage
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/sentproof/sentproof/inbox"
 )
@@ -42,4 +45,44 @@ func (c *Cache) Mail(m inbox.Message) *Mail {
 	}
 	c.byID[m.ID] = NewMail(m)
 	return c.byID[m.ID]
+}
+
+// Ref is all that can tie a message to evidence lines.
+type Ref struct {
+	// MessageID is the header's, and ProviderID what a provider's API answered with.
+	MessageID, ProviderID string
+	// InboxID is ours, which the reply to the message has told the sender.
+	InboxID string
+	Subject string
+	Traces  []string
+	// Arrived is the best guess of when the message came. Exact says that a sink saw it come.
+	Arrived time.Time
+	Exact   bool
+}
+
+// NewRef reads a message's header.
+func NewRef(m *Mail, traceHeaders ...string) Ref {
+	ref := Ref{
+		MessageID: m.Message.MessageID(), Subject: m.Header().Get("Subject"),
+		Traces: m.Message.TraceIDs(traceHeaders...), Arrived: m.Message.Received,
+		Exact: m.Message.Via != inbox.ViaFile && m.Message.Via != inbox.ViaIMAP,
+	}
+	if ref.Exact {
+		ref.InboxID = m.Message.ID
+	}
+	if provider := m.Message.Provider; provider != nil {
+		ref.ProviderID = strings.Trim(provider.MessageID, "<>")
+	}
+	return ref
+}
+
+// IDs returns what a send line may call the message.
+func (r Ref) IDs() []string {
+	var ids []string
+	for _, id := range []string{r.MessageID, r.ProviderID, r.InboxID} {
+		if id != "" && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }

@@ -1,4 +1,4 @@
-package chain
+package lineage
 
 import (
 	"encoding/binary"
@@ -10,19 +10,22 @@ import (
 )
 
 // A packed line is a fifth the size of the struct with its strings: numbers as
-// varints, and then each text after its length.
+// varints, and then each text after its length. Its data is only a checksum, and
+// its input, value, URL and all times but the first are gone.
 
-func texts(e *record.Evidence) [16]*string {
+func texts(e *record.Evidence) [17]*string {
 	return [...]*string{
 		(*string)(&e.Kind), &e.TraceID, &e.ID, &e.Parent, &e.Source, &e.Action, &e.Template, &e.TemplateVersion,
 		&e.Scope, &e.IdempotencyKey, &e.Subject, &e.Reason, &e.MessageID, &e.Worker, (*string)(&e.Result), &e.Name,
+		&e.Span,
 	}
 }
 
 func pack(e *record.Evidence) string {
 	b := make([]byte, 0, 256)
 	for _, n := range []int64{
-		e.Time.Unix(), int64(e.Time.Nanosecond()), int64(e.Attempt), int64(crc32.ChecksumIEEE(e.Data)), int64(len(e.Recipients)),
+		e.Time.Unix(), int64(e.Time.Nanosecond()), int64(e.Attempt),
+		int64(crc32.ChecksumIEEE(e.Data)), int64(len(e.Recipients)),
 	} {
 		b = binary.AppendVarint(b, n)
 	}

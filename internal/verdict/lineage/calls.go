@@ -1,0 +1,106 @@
+package lineage
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/sentproof/sentproof/harness/record"
+)
+
+// call is the span of a tool's execution, which became a command.
+type call struct {
+	from, until time.Time
+	line        int
+}
+
+// callKey files calls by recipient ("" if they name none), in their trace and also under the trace "".
+type callKey struct{ trace, to string }
+
+type callIndex struct {
+	byKey  map[callKey][]call
+	sorted bool
+}
+
+func (x *callIndex) add(command *record.Evidence, recipients []string, line int) {
+	if x.byKey == nil {
+		x.byKey = map[callKey][]call{}
+	}
+	x.sorted = false
+	if len(recipients) == 0 {
+		recipients = []string{""}
+	}
+	for _, to := range recipients {
+		for _, key := range slices.Compact([]callKey{{"", to}, {command.TraceID, to}}) {
+			x.byKey[key] = append(x.byKey[key], call{command.Time, command.Until, line})
+		}
+	}
+}
+
+// candidates returns, in order of time, the lists of the calls that may have mailed a recipient.
+func (x *callIndex) candidates(traces []string, to string) [][]call {
+	if !x.sorted {
+		for _, calls := range x.byKey {
+			slices.SortFunc(calls, func(a, b call) int { return a.from.Compare(b.from) })
+		}
+		x.sorted = true
+	}
+	var lists [][]call
+	collect := func(trace string) {
+		for _, key := range slices.Compact([]callKey{{trace, to}, {trace, ""}}) {
+			if calls := x.byKey[key]; len(calls) > 0 {
+				lists = append(lists, calls)
+			}
+		}
+	}
+	for _, trace := range traces {
+		collect(trace)
+	}
+	if lists == nil {
+		collect("")
+	}
+	return lists
+}
+
+// spanSlack allows for SDKs that start their spans on whole milliseconds.
+const spanSlack = 5 * time.Millisecond
+
+// ToolCalls returns the commands, inferred from spans, that a delivery may have come from. It is certain of one
+// whose result names the message, or that alone was running when the message came. Otherwise it returns those that
+// were running or, for mail that was queued, the last that had begun.
+func (g *Graph) ToolCalls(m Ref, to string) (commands []Line, certain bool) {
+	if g.calls.byKey == nil {
+		return nil, false
+	}
+	for _, id := range m.IDs() {
+		if named := g.index.find(byResultID, id); len(named) == 1 {
+			return g.Lines(named.All()), true
+		}
+	}
+	earliest, latest := m.Arrived, m.Arrived
+	if !m.Exact {
+		latest = latest.Add(time.Second) // headers and mailboxes keep whole seconds
+	}
+	var inside, near, begun []int
+	for _, calls := range g.calls.candidates(m.Traces, to) {
+		if !m.Arrived.IsZero() {
+			calls = calls[:sort.Search(len(calls), func(i int) bool { return calls[i].from.After(latest.Add(spanSlack)) })]
+		}
+		for _, c := range calls[max(0, len(calls)-MaxCandidates):] {
+			begun = append(begun, c.line)
+			if m.Arrived.IsZero() || c.until.Add(spanSlack).Before(earliest) {
+				continue
+			}
+			near = append(near, c.line)
+			if !c.from.After(latest) && !c.until.Before(earliest) {
+				inside = append(inside, c.line)
+			}
+		}
+	}
+	for _, running := range [][]int{inside, near} {
+		if len(running) > 0 {
+			return g.Lines(running), len(running) == 1
+		}
+	}
+	return g.Lines(begun), false
+}

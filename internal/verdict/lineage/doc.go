@@ -1,2 +1,0 @@
-// Package lineage works out what led to what: which evidence line caused which, and which line each delivery came from.
-package lineage
