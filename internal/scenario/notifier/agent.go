@@ -12,6 +12,8 @@ import (
 const (
 	actionReviewRequest = "send_review_request"
 	actionRetryNotice   = "send_retry_notice"
+	actionReminder      = "send_reminder"
+	actionReceipt       = "send_receipt"
 	actionNone          = "none"
 )
 
@@ -25,7 +27,7 @@ type Agent interface {
 const DecisionSchema = `{
 	"type": "object",
 	"properties": {
-		"action": {"enum": ["send_review_request", "send_retry_notice", "none"]},
+		"action": {"enum": ["send_review_request", "send_retry_notice", "send_reminder", "send_receipt", "none"]},
 		"recipients": {"type": "array", "items": {"type": "string"}}
 	},
 	"required": ["action"],
@@ -54,6 +56,10 @@ func (rules) Decide(_ context.Context, event Event) (json.RawMessage, error) {
 		return json.Marshal(answer{actionReviewRequest, event.contacts()})
 	case "payment.failed":
 		return json.Marshal(answer{actionRetryNotice, event.contacts()})
+	case eventPaymentOverdue:
+		return json.Marshal(answer{actionReminder, []string{event.Email}})
+	case "order.paid":
+		return json.Marshal(answer{actionReceipt, event.contacts()})
 	default:
 		return json.Marshal(answer{Action: actionNone})
 	}

@@ -26,6 +26,29 @@ const (
 	OneClickRedirects     Bug = "one_click_redirects"
 	UnsubscribeIgnored    Bug = "unsubscribe_ignored"
 
+	UndefinedName          Bug = "undefined_name"
+	SchemeMisfitsPort      Bug = "scheme_misfits_port"
+	BrokenThread           Bug = "broken_thread"
+	AttachmentEncodedTwice Bug = "attachment_encoded_twice"
+	InvitationEndsFirst    Bug = "invitation_ends_first"
+	DraftLeftIn            Bug = "draft_left_in"
+	UnpaddedTotal          Bug = "unpadded_total"
+	TotalOnlyInText        Bug = "total_only_in_text"
+	ExtraDigit             Bug = "extra_digit"
+	InvoiceMissing         Bug = "invoice_missing"
+	StagingLink            Bug = "staging_link"
+	InventedAmount         Bug = "invented_amount"
+	EveryoneInTo           Bug = "everyone_in_to"
+	SharedToken            Bug = "shared_token"
+	AttachmentCarried      Bug = "attachment_carried"
+
+	RetriesRefusal     Bug = "retries_refusal"
+	LateCopy           Bug = "late_copy"
+	FormBlocked        Bug = "form_blocked"
+	MarksBeforeSending Bug = "marks_before_sending"
+	RemindsAnyway      Bug = "reminds_anyway"
+	LinkNeverExpires   Bug = "link_never_expires"
+
 	// Each of these is named after the cause of the duplicate that it makes.
 	CallbackReplay    Bug = "callback_replay"
 	AgentRetry        Bug = "agent_retry"
@@ -59,6 +82,27 @@ func Bugs() []BugInfo {
 		{UnsubscribeOnGet, "unsubscribes on a GET, so a link scanner opts people out"},
 		{OneClickRedirects, "redirects the one-click POST"},
 		{UnsubscribeIgnored, "says that the person is unsubscribed and keeps sending"},
+		{UndefinedName, `greets the customer as "undefined"`},
+		{SchemeMisfitsPort, "links to https on port 80"},
+		{BrokenThread, "puts the order's number in In-Reply-To, where a Message-ID belongs"},
+		{AttachmentEncodedTwice, "encodes the invoice in base64 twice"},
+		{InvitationEndsFirst, "swaps the start and the end of the delivery's invitation"},
+		{DraftLeftIn, "leaves the word DRAFT in the text"},
+		{UnpaddedTotal, "writes the total as 1,250.5"},
+		{TotalOnlyInText, "leaves the total out of the HTML"},
+		{ExtraDigit, "writes about order 421 for order 42"},
+		{InvoiceMissing, "attaches no invoice"},
+		{StagingLink, "links to the staging server"},
+		{InventedAmount, "tells of a saving that no event gave"},
+		{EveryoneInTo, "sends one message to all the contacts"},
+		{SharedToken, "gives every contact the same link"},
+		{AttachmentCarried, "attaches the invoices of the contacts before, too"},
+		{RetriesRefusal, "tries again after a final refusal"},
+		{LateCopy, "sends a second copy after 1.5 s"},
+		{FormBlocked, "forbids the payment form by its Content-Security-Policy"},
+		{MarksBeforeSending, "marks the mail as sent before it sends, so a crash loses it"},
+		{RemindsAnyway, "sends the reminder though the order is paid"},
+		{LinkNeverExpires, "lets the payment link work after its two days"},
 		{CallbackReplay, "gets the webhook twice, and makes a new idempotency key each time"},
 		{AgentRetry, "asks the agent twice, and makes a new idempotency key each time"},
 		{ExecutorRetry, "calls the tool twice, and does not check the idempotency key"},

@@ -7,7 +7,7 @@ import (
 	"net"
 	"net/smtp"
 	"net/textproto"
-	"sync"
+	"slices"
 	"time"
 )
 
@@ -21,57 +21,30 @@ const (
 // may well have it, so sending it again risks a second copy.
 var errNoReply = errors.New("no reply to the message")
 
-// enqueue sends the commands' mail in the background, and closes the channel when that is over.
-func (n *Notifier) enqueue(trace string, commands []command) <-chan struct{} {
-	done := make(chan struct{})
-	n.state.mu.Lock()
-	defer n.state.mu.Unlock()
-	if n.jobsCtx.Err() != nil {
-		close(done)
-		return done
-	}
-	n.state.pending[trace]++
-	n.jobs.Go(func() {
-		defer close(done)
-		defer n.state.finishJob(trace)
-		for _, c := range commands {
-			var workers sync.WaitGroup
-			for i := range n.times(ConcurrentWorkers) {
-				workers.Go(func() {
-					for range n.times(DoubleSend) {
-						n.deliver(c, fmt.Sprintf("worker-%d", i+1))
-					}
-				})
-			}
-			workers.Wait()
-		}
-	})
-	return done
-}
-
 // deliver sends each recipient a message of their own, and tries again for
 // those, and only those, who certainly have none and may yet get one.
-func (n *Notifier) deliver(c command, worker string) {
-	waiting := c.recipients
+func (n *Notifier) deliver(j job, worker string) {
+	c, waiting, perMessage := j.Command, j.Waiting, 1
+	if n.has(EveryoneInTo) {
+		perMessage = maxRecipients
+	}
 	for attempt := 1; ; attempt++ {
 		var again []string
 		refused := false
-		for _, to := range waiting {
+		for to := range slices.Chunk(waiting, perMessage) {
 			err := n.send(c, to, worker, attempt)
 			refused = refused || err != nil
-			if temporary(err) || errors.Is(err, errNoReply) && n.has(LostAck) {
-				again = append(again, to)
+			switch {
+			case temporary(err), errors.Is(err, errNoReply) && n.has(LostAck), err != nil && n.has(RetriesRefusal) && attempt < 3:
+				again = append(again, to...)
+			case err == nil || n.jobsCtx.Err() == nil:
+				n.markServed(c.ID, to)
 			}
 		}
 		if refused && n.has(BatchReplay) {
-			again = c.recipients
+			again = c.Recipients
 		}
-		if waiting = again; len(waiting) == 0 || attempt == maxAttempts {
-			return
-		}
-		select {
-		case <-time.After(firstBackoff << (attempt - 1)):
-		case <-n.jobsCtx.Done():
+		if waiting = again; len(waiting) == 0 || attempt == maxAttempts || !n.pause(firstBackoff<<(attempt-1)) {
 			return
 		}
 	}
@@ -86,17 +59,21 @@ func temporary(err error) bool {
 }
 
 // send makes one attempt, and logs what is really known of its outcome.
-func (n *Notifier) send(c command, to, worker string, attempt int) error {
+func (n *Notifier) send(c command, to []string, worker string, attempt int) (err error) {
 	if n.has(WrongRecipient) {
-		to = "not-" + to
+		to = []string{"not-" + to[0]}
 	}
-	messageID := randomHex(12) + "@shop.example.test"
-	message, err := n.render(c, to, messageID)
-	if err == nil && !n.has(PhantomSend) {
-		err = n.transmit(worker, to, message)
+	// The ID names the mail, not this try at it. A sender that repeats itself by mistake does not know that it does.
+	id := c.token("message", to[0])[:24]
+	if n.has(DoubleSend, ConcurrentWorkers, LostAck, BatchReplay, RecipientOverlap, LateCopy) {
+		id = randomHex(12)
 	}
-	fields := []any{"id", newID("snd"), "parent", c.id, "message_id", messageID,
-		"recipients", []string{to}, "attempt", attempt, "worker", worker}
+	messageID := id + "@shop.example.test"
+	if !n.has(PhantomSend) {
+		err = n.transmit(worker, to, n.render(c, to, messageID))
+	}
+	fields := []any{"id", newID("snd"), "parent", c.ID, "message_id", messageID,
+		"recipients", to, "attempt", attempt, "worker", worker}
 	switch {
 	case err == nil:
 		fields = append(fields, "result", "accepted")
@@ -105,11 +82,11 @@ func (n *Notifier) send(c command, to, worker string, attempt int) error {
 	default:
 		fields = append(fields, "result", "failed", "error", err)
 	}
-	n.evidence("send", c.trace, fields...)
+	n.evidence("send", c.Trace, fields...)
 	return err
 }
 
-func (n *Notifier) transmit(worker, to string, message []byte) error {
+func (n *Notifier) transmit(worker string, to []string, message []byte) error {
 	ctx, cancel := context.WithTimeout(n.jobsCtx, n.config.SMTPTimeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", n.config.SMTPAddr)
@@ -131,8 +108,10 @@ func (n *Notifier) transmit(worker, to string, message []byte) error {
 	if err := client.Mail(sender); err != nil {
 		return err
 	}
-	if err := client.Rcpt(to); err != nil {
-		return err
+	for _, recipient := range to {
+		if err := client.Rcpt(recipient); err != nil {
+			return err
+		}
 	}
 	body, err := client.Data()
 	if err != nil {

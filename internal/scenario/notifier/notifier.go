@@ -31,6 +31,8 @@ type Config struct {
 	Permitted []string
 	// SMTPTimeout bounds one SMTP session. The default is 30 s.
 	SMTPTimeout time.Duration
+	// StateDir keeps the outbox and all else across restarts, and processes may share it. The default is memory.
+	StateDir string
 }
 
 // Notifier is the application. It is safe for concurrent use.
@@ -39,7 +41,12 @@ type Notifier struct {
 	log       *slog.Logger
 	routes    *http.ServeMux
 	decisions *jsonschema.Resolved
-	state     *state
+	store     *store
+
+	mu sync.Mutex
+	// running holds the jobs that this process has taken, and changed wakes the scheduler.
+	running map[string]bool
+	changed chan struct{}
 
 	// jobs are the sends in progress, and server is set by [Start].
 	jobs     sync.WaitGroup
@@ -60,6 +67,10 @@ func New(config Config) (*Notifier, error) {
 	if err != nil {
 		return nil, err
 	}
+	store, err := openStore(config.StateDir)
+	if err != nil {
+		return nil, err
+	}
 	config.BaseURL = strings.TrimSuffix(config.BaseURL, "/")
 	config.SMTPTimeout = cmp.Or(config.SMTPTimeout, 30*time.Second)
 	if config.Log == nil {
@@ -69,26 +80,31 @@ func New(config Config) (*Notifier, error) {
 		config.Agent = rules{}
 	}
 	if config.Permitted == nil {
-		config.Permitted = []string{actionReviewRequest, actionRetryNotice}
+		config.Permitted = []string{actionReviewRequest, actionRetryNotice, actionReminder, actionReceipt}
 	}
 	n := &Notifier{
 		config:    config,
-		log:       slog.New(slog.NewJSONHandler(config.Log, nil)),
 		routes:    http.NewServeMux(),
 		decisions: decisions,
-		state:     newState(),
+		store:     store,
+		running:   map[string]bool{},
+		changed:   make(chan struct{}, 1),
 	}
+	n.log = slog.New(slog.NewJSONHandler(config.Log, &slog.HandlerOptions{ReplaceAttr: n.stampLog}))
 	n.jobsCtx, n.stopJobs = context.WithCancel(context.Background())
 
 	n.routes.HandleFunc("POST /webhook", n.serveWebhook)
+	n.routes.HandleFunc("POST /clock", n.serveClock)
 	n.routes.HandleFunc("GET /queue", n.serveQueue)
 	n.routes.HandleFunc("GET /customers/{email}", n.serveCustomer)
 	n.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "ok\n") })
+	n.routes.HandleFunc("GET /orders/{order}", n.serveOrder)
 	n.routes.HandleFunc("GET /reviews/{order}", n.serveReview)
 	n.routes.HandleFunc("GET /payments/{order}", n.servePayment)
 	n.routes.HandleFunc("POST /payments/{order}", n.servePayment)
 	n.routes.HandleFunc("GET /unsubscribe/{token}", n.serveUnsubscribe)
 	n.routes.HandleFunc("POST /unsubscribe/{token}", n.serveUnsubscribe)
+	n.jobs.Go(n.schedule)
 	return n, nil
 }
 
@@ -104,9 +120,9 @@ func (n *Notifier) Close() error {
 	if n.server != nil {
 		err = n.server.Close()
 	}
-	n.state.mu.Lock() // so that no job starts between the stop and the wait
+	n.mu.Lock() // so that no job starts between the stop and the wait
 	n.stopJobs()
-	n.state.mu.Unlock()
+	n.mu.Unlock()
 	n.jobs.Wait()
 	return err
 }

@@ -31,8 +31,8 @@ func listen(port string, config Config) (*Notifier, error) {
 }
 
 // Main runs the notifier until the context ends, and logs to out. Its settings
-// are the variables SMTP_HOST, SMTP_PORT, SMTP_TIMEOUT, HTTP_PORT, BASE_URL and
-// BUGS, a list with commas. Only SMTP_PORT is required.
+// are the variables SMTP_HOST, SMTP_PORT, SMTP_TIMEOUT, HTTP_PORT, BASE_URL,
+// STATE_DIR and BUGS, a list with commas. Only SMTP_PORT is required.
 func Main(ctx context.Context, getenv func(string) string, out io.Writer) error {
 	if getenv("SMTP_PORT") == "" {
 		return errors.New("set SMTP_PORT to the port that mail is sent to")
@@ -45,6 +45,7 @@ func Main(ctx context.Context, getenv func(string) string, out io.Writer) error 
 		SMTPAddr:    net.JoinHostPort(cmp.Or(getenv("SMTP_HOST"), "127.0.0.1"), getenv("SMTP_PORT")),
 		SMTPTimeout: timeout,
 		BaseURL:     getenv("BASE_URL"),
+		StateDir:    getenv("STATE_DIR"),
 		Log:         out,
 	}
 	for name := range strings.FieldsSeq(strings.ReplaceAll(getenv("BUGS"), ",", " ")) {

@@ -7,10 +7,10 @@ import (
 	"maps"
 	"net/http"
 	"strings"
-	"sync"
+	"time"
 )
 
-const purposeUnsubscribe = "unsubscribe"
+const pageUnsubscribe = "unsubscribe"
 
 // Customer is the system of record for one address. Its maps are keyed by order.
 type Customer struct {
@@ -29,130 +29,90 @@ type Payment struct {
 
 // link is what a token stands for.
 type link struct {
-	trace, email string
-	order        int
+	Trace, Email string
+	Order        int
+	Issued       time.Time
 }
 
-type grant struct{ purpose, token string }
-
-// state stands in for a database.
+// state is all that the notifier remembers.
 type state struct {
-	mu         sync.Mutex
-	customers  map[string]*Customer
-	links      map[grant]link
-	usedKeys   map[string]bool
-	pending    map[string]int // jobs by trace
-	lastReview link
+	Format    int
+	Customers map[string]*Customer
+	// Links are keyed by page and token: "reviews/0967…".
+	Links       map[string]link
+	UsedKeys    map[string]bool
+	Outbox      map[string]job
+	LastReview  link
+	ClockOffset time.Duration
 }
 
 func newState() *state {
 	return &state{
-		customers: map[string]*Customer{}, links: map[grant]link{},
-		usedKeys: map[string]bool{}, pending: map[string]int{},
+		Format: stateFormat, Customers: map[string]*Customer{}, Links: map[string]link{},
+		UsedKeys: map[string]bool{}, Outbox: map[string]job{},
 	}
 }
 
-func (s *state) update(email string, change func(*Customer)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *state) customer(email string) *Customer {
 	email = strings.ToLower(email)
-	if s.customers[email] == nil {
-		s.customers[email] = &Customer{Subscribed: true, Reviews: map[int]string{}, Payments: map[int]Payment{}}
+	if s.Customers[email] == nil {
+		s.Customers[email] = &Customer{Subscribed: true, Reviews: map[int]string{}, Payments: map[int]Payment{}}
 	}
-	change(s.customers[email])
+	return s.Customers[email]
 }
 
-// takeKey checks and spends a key in one step, so that two callers cannot both get it.
-func (s *state) takeKey(key string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	free := !s.usedKeys[key]
-	s.usedKeys[key] = true
-	return free
-}
-
-// openCase records what a mail is about to ask for, and returns the token of its call to action.
-func (s *state) openCase(action string, l link) string {
-	token := randomHex(16)
-	s.update(l.email, func(c *Customer) {
-		s.links[grant{action, token}] = l
-		if action == actionReviewRequest {
-			c.Reviews[l.order], s.lastReview = "pending", l
-		} else {
-			c.Payments[l.order] = Payment{State: "failed"}
-		}
-	})
-	return token
-}
-
-func (s *state) unsubscribeToken(l link) string {
-	token := randomHex(16)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.links[grant{purposeUnsubscribe, token}] = l
-	return token
-}
-
-func (s *state) link(purpose, token string) (link, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	l, ok := s.links[grant{purpose, token}]
-	return l, ok
-}
-
-func (s *state) finishJob(trace string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pending[trace]--; s.pending[trace] == 0 {
-		delete(s.pending, trace)
+// openCase records what a command's mail is about to ask for, and the links by which each recipient can do it.
+func (s *state) openCase(c command) {
+	about := link{Trace: c.Trace, Email: c.Event.Email, Order: c.Event.Order, Issued: c.NotBefore}
+	for _, to := range c.Recipients {
+		s.Links[c.link(c.template().page, to)] = about
+		s.Links[c.link(pageUnsubscribe, to)] = link{Trace: c.Trace, Email: to}
+	}
+	switch c.Action {
+	case actionReviewRequest:
+		s.customer(about.Email).Reviews[about.Order], s.LastReview = "pending", about
+	case actionRetryNotice:
+		s.customer(about.Email).Payments[about.Order] = Payment{State: "failed"}
 	}
 }
 
-// Customer returns the record of an address.
-func (n *Notifier) Customer(email string) (customer Customer) {
-	n.state.update(email, func(c *Customer) {
+func (n *Notifier) customer(email string) (customer Customer, err error) {
+	err = n.store.view(func(s *state) {
+		c := s.customer(email)
 		customer = Customer{c.Subscribed, maps.Clone(c.Reviews), maps.Clone(c.Payments)}
 	})
+	return customer, err
+}
+
+// Customer returns the record of an address, which is empty if the state cannot be read.
+func (n *Notifier) Customer(email string) Customer {
+	customer, _ := n.customer(email)
 	return customer
 }
 
 // CustomerProbe returns a probe of [Notifier.Customer], for tests that share a notifier.
 func (n *Notifier) CustomerProbe(email string) func(context.Context) (Customer, error) {
-	return func(context.Context) (Customer, error) { return n.Customer(email), nil }
+	return func(context.Context) (Customer, error) { return n.customer(email) }
 }
 
 // ReviewState is a probe of the review that was asked for last: "none", "pending" or "opened".
-func (n *Notifier) ReviewState(context.Context) (string, error) {
-	n.state.mu.Lock()
-	last := n.state.lastReview
-	n.state.mu.Unlock()
-	return cmp.Or(n.Customer(last.email).Reviews[last.order], "none"), nil
-}
-
-// Pending returns how many of a trace's events still have mail to send. The empty trace counts all.
-func (n *Notifier) Pending(trace string) int {
-	n.state.mu.Lock()
-	defer n.state.mu.Unlock()
-	if trace != "" {
-		return n.state.pending[trace]
-	}
-	total := 0
-	for _, jobs := range n.state.pending {
-		total += jobs
-	}
-	return total
+func (n *Notifier) ReviewState(context.Context) (review string, err error) {
+	err = n.store.view(func(s *state) { review = s.customer(s.LastReview.Email).Reviews[s.LastReview.Order] })
+	return cmp.Or(review, "none"), err
 }
 
 func (n *Notifier) serveCustomer(w http.ResponseWriter, r *http.Request) {
-	writeJSON(w, http.StatusOK, n.Customer(r.PathValue("email")))
+	if customer, err := n.customer(r.PathValue("email")); !failed(w, err) {
+		writeJSON(w, http.StatusOK, customer)
+	}
 }
 
-func (n *Notifier) serveQueue(w http.ResponseWriter, r *http.Request) {
-	pending := n.Pending(r.URL.Query().Get("trace"))
-	writeJSON(w, http.StatusOK, struct {
-		Pending int  `json:"pending"`
-		Drained bool `json:"drained"`
-	}{pending, pending == 0})
+// failed answers 500 if there is an error.
+func failed(w http.ResponseWriter, err error) bool {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	}
+	return err != nil
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {

@@ -1,18 +1,12 @@
 package notifier
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"html"
-	"io"
-	"mime/multipart"
-	"mime/quotedprintable"
-	"net/textproto"
-	"time"
+	"strconv"
+	"strings"
 )
-
-const sender = "shop@example.test"
 
 // mailTemplate is one kind of mail. Its subject and text take the order's number.
 type mailTemplate struct {
@@ -23,22 +17,26 @@ type mailTemplate struct {
 	page string
 }
 
-func templateFor(action string) mailTemplate {
-	if action == actionRetryNotice {
-		return mailTemplate{
-			name: "retry_notice", revision: 1, page: "payments", button: "Retry payment",
-			subject: "Payment for order %d failed", text: "We could not take the payment for order %d.",
-		}
-	}
-	return mailTemplate{
+var templates = map[string]mailTemplate{
+	actionReviewRequest: {
 		name: "review_request", revision: 3, page: "reviews", button: "Write a review",
 		subject: "How was order %d?", text: "Order %d has arrived. Please tell us how it went.",
-	}
+	},
+	actionRetryNotice: {
+		name: "retry_notice", revision: 1, page: "payments", button: "Retry payment",
+		subject: "Payment for order %d failed", text: "We could not take the payment for order %d.",
+	},
+	actionReminder: {
+		name: "reminder", revision: 1, page: "payments", button: "Retry payment",
+		subject: "Reminder: order %d is unpaid", text: "We are still waiting for the payment for order %d.",
+	},
+	actionReceipt: {
+		name: "receipt", revision: 1, page: "orders", button: "View your order",
+		subject: "Your receipt for order %d", text: "Thank you for order %d.",
+	},
 }
 
 func (t mailTemplate) version() string { return fmt.Sprintf("v%d", t.revision) }
-
-func (c command) subject() string { return fmt.Sprintf(c.template.subject, c.order) }
 
 // Both layouts take the name, the text, the button's label and URL, and the URL that unsubscribes.
 const (
@@ -53,60 +51,58 @@ const (
 `
 )
 
-// render writes the command's message for one recipient.
-func (n *Notifier) render(c command, to, messageID string) ([]byte, error) {
-	name, href := cmp.Or(c.name, "there"), html.EscapeString(c.ctaURL)
-	if n.has(WrongTemplateVersion) {
-		c.template.revision--
+// bodies fills in the command's template for one recipient.
+func (n *Notifier) bodies(c command, to string) (plain, rich string) {
+	t, name, cta := c.template(), cmp.Or(c.Event.Name, "there"), n.ctaURL(c, to)
+	text, total := fmt.Sprintf(t.text, c.Event.Order), ""
+	if c.Action == actionReceipt {
+		total = " Total: " + money(c.Event.TotalCents) + "."
 	}
-	if n.has(UnrenderedPlaceholder) {
+	switch {
+	case n.has(UnrenderedPlaceholder):
 		name = "{{first_name}}"
+	case n.has(UndefinedName):
+		name = "undefined"
+	case n.has(DraftLeftIn):
+		text = "DRAFT: " + text
+	case n.has(InventedAmount):
+		text += " You saved 45.00 EUR."
+	case n.has(UnpaddedTotal):
+		total = strings.Replace(total, "0 EUR", " EUR", 1)
+	case n.has(StagingLink):
+		cta = strings.Replace(cta, n.config.BaseURL, "https://staging.shop.example.test", 1)
+	case n.has(SchemeMisfitsPort):
+		cta = strings.Replace(cta, n.config.BaseURL, "https://shop.example.test:80", 1)
 	}
+	href, richText := html.EscapeString(cta), text+total
 	if n.has(DoublyEscapedLink) {
 		href = html.EscapeString(href)
 	}
-	text := fmt.Sprintf(c.template.text, c.order)
-	unsubscribe := n.config.BaseURL + "/unsubscribe/" + n.state.unsubscribeToken(link{trace: c.trace, email: to})
-
-	var message bytes.Buffer
-	parts := multipart.NewWriter(&message)
-	for _, field := range [][2]string{
-		{"From", "Example Shop <" + sender + ">"},
-		{"To", to},
-		{"Subject", c.subject()},
-		{"Date", time.Now().Format(time.RFC1123Z)},
-		{"Message-ID", "<" + messageID + ">"},
-		{"X-Trace-ID", c.trace},
-		{"X-Template-Version", c.template.version()},
-		{"List-Unsubscribe", "<" + unsubscribe + ">"},
-		{"List-Unsubscribe-Post", "List-Unsubscribe=One-Click"},
-		{"MIME-Version", "1.0"},
-		{"Content-Type", "multipart/alternative; boundary=" + parts.Boundary()},
-	} {
-		fmt.Fprintf(&message, "%s: %s\r\n", field[0], field[1])
+	if n.has(TotalOnlyInText) {
+		richText = text
 	}
-	message.WriteString("\r\n")
-	for _, part := range [][2]string{
-		{"text/plain", fmt.Sprintf(textLayout, name, text, c.template.button, c.ctaURL, unsubscribe)},
-		{"text/html", fmt.Sprintf(htmlLayout, html.EscapeString(name), text, c.template.button, href, html.EscapeString(unsubscribe))},
-	} {
-		if err := writePart(parts, part[0], part[1]); err != nil {
-			return nil, err
-		}
-	}
-	err := parts.Close()
-	return message.Bytes(), err
+	unsubscribe := n.unsubscribeURL(c, to)
+	return fmt.Sprintf(textLayout, name, text+total, t.button, cta, unsubscribe),
+		fmt.Sprintf(htmlLayout, html.EscapeString(name), richText, t.button, href, html.EscapeString(unsubscribe))
 }
 
-func writePart(parts *multipart.Writer, mediaType, body string) error {
-	part, err := parts.CreatePart(textproto.MIMEHeader{
-		"Content-Type":              {mediaType + "; charset=utf-8"},
-		"Content-Transfer-Encoding": {"quoted-printable"},
-	})
-	if err != nil {
-		return err
+func (n *Notifier) ctaURL(c command, to string) string {
+	if n.has(SharedToken) {
+		to = c.Recipients[0]
 	}
-	encoder := quotedprintable.NewWriter(part)
-	io.WriteString(encoder, body) // a buffer is behind it
-	return encoder.Close()
+	page := c.template().page
+	return fmt.Sprintf("%s/%s/%d?from=email&token=%s", n.config.BaseURL, page, c.Event.Order, c.token(page, to))
+}
+
+func (n *Notifier) unsubscribeURL(c command, to string) string {
+	return n.config.BaseURL + "/" + c.link(pageUnsubscribe, to)
+}
+
+// money writes cents as "1,250.50 EUR".
+func money(cents uint) string {
+	whole := strconv.FormatUint(uint64(cents/100), 10)
+	for i := len(whole) - 3; i > 0; i -= 3 {
+		whole = whole[:i] + "," + whole[i:]
+	}
+	return fmt.Sprintf("%s.%02d EUR", whole, cents%100)
 }

@@ -1,8 +1,13 @@
 package notifier
 
 import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"net/mail"
 	"regexp"
 	"slices"
@@ -16,20 +21,68 @@ const (
 	sendWindow = time.Hour
 )
 
+// window is how long an action's mail may take. A reminder is still of use two days late.
+func window(action string) time.Duration {
+	if action == actionReminder {
+		return 2 * reminderDelay
+	}
+	return sendWindow
+}
+
 var traceIDPattern = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // command is all that the mailer needs. Nothing in it is the agent's free text.
 type command struct {
-	id, trace  string
-	template   mailTemplate
-	recipients []string
-	name       string
-	order      int
-	ctaURL     string
+	ID, Trace, Action string
+	Event             Event
+	Recipients        []string
+	NotBefore         time.Time
+	// Secret is what the command's tokens are made from, so that they are the same after a restart.
+	Secret string
 }
 
-// authorize is the only way from a decision to a command. Its error is the reason for a refusal.
-func (n *Notifier) authorize(d decision) (command, error) {
+func (c command) template() mailTemplate { return templates[c.Action] }
+
+func (c command) subject() string { return fmt.Sprintf(c.template().subject, c.Event.Order) }
+
+// token is one recipient's alone.
+func (c command) token(purpose, to string) string {
+	mac := hmac.New(sha256.New, []byte(c.Secret))
+	io.WriteString(mac, purpose+" "+to)
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+func (c command) link(page, to string) string { return page + "/" + c.token(page, to) }
+
+// refusal is why the tool will not carry out a decision.
+type refusal struct{ error }
+
+// authorize is the only way from a decision to a command, which it puts in the outbox, reserved for the caller.
+func (n *Notifier) authorize(d decision) (c command, err error) {
+	// The key names the job, not this try at it, so that every retry above this line arrives at the same key.
+	key := fmt.Sprintf("%s:%d:%s", d.Action, d.event.Order, strings.ToLower(d.event.Email))
+	if n.has(CallbackReplay, AgentRetry) {
+		key = newID("key")
+	}
+	// The key is spent and the job stored in one step, so that no crash or second caller comes between them.
+	storeErr := n.store.update(func(s *state) {
+		if c, err = n.commandFor(s, d); err == nil && s.UsedKeys[key] && !n.has(ExecutorRetry) {
+			err = fmt.Errorf("the idempotency key %s is already used", key)
+		}
+		if err != nil {
+			err = refusal{err}
+			return
+		}
+		s.UsedKeys[key] = true
+		s.openCase(c)
+		s.Outbox[c.ID] = job{Command: c, Due: c.NotBefore, Waiting: c.Recipients}
+		n.reserve(c.ID)
+		n.logCommand(c, d.id, key)
+	})
+	return c, cmp.Or(storeErr, err)
+}
+
+func (n *Notifier) commandFor(s *state, d decision) (command, error) {
 	if d.invalid != nil {
 		return command{}, d.invalid
 	}
@@ -39,41 +92,42 @@ func (n *Notifier) authorize(d decision) (command, error) {
 	if !traceIDPattern.MatchString(d.trace) || strings.Trim(d.trace, "0") == "" {
 		return command{}, fmt.Errorf("the trace ID %q is not a W3C trace ID", d.trace)
 	}
-	recipients, err := n.recipients(d)
+	recipients, err := n.recipients(s, d)
 	if err != nil {
 		return command{}, err
 	}
-	notBefore, notAfter := d.event.OccurredAt, d.event.OccurredAt.Add(sendWindow)
-	if now := time.Now(); (now.Before(notBefore) || now.After(notAfter)) && !n.has(StaleDecision) {
+	notBefore := d.event.OccurredAt
+	notAfter := notBefore.Add(window(d.Action))
+	early := n.now().Before(notBefore) && d.Action != actionReminder
+	if (early || n.now().After(notAfter)) && !n.has(StaleDecision) {
 		return command{}, fmt.Errorf("it is outside the time window, %s to %s",
 			notBefore.Format(time.RFC3339), notAfter.Format(time.RFC3339))
 	}
-	// The key names the job, not this try at it, so that every retry above
-	// this line arrives at the same key. It is taken last, as a refusal must not spend it.
-	key := fmt.Sprintf("%s:%d:%s", d.Action, d.event.Order, strings.ToLower(d.event.Email))
-	if n.has(CallbackReplay, AgentRetry) {
-		key = newID("key")
-	}
-	if !n.state.takeKey(key) && !n.has(ExecutorRetry) {
-		return command{}, fmt.Errorf("the idempotency key %s is already used", key)
-	}
-
 	c := command{
-		id: newID("cmd"), trace: d.trace, template: templateFor(d.Action),
-		recipients: recipients, name: d.event.Name, order: d.event.Order,
+		ID: newID("cmd"), Trace: d.trace, Action: d.Action, Event: d.event,
+		Recipients: recipients, NotBefore: notBefore, Secret: randomHex(16),
 	}
-	token := n.state.openCase(d.Action, link{trace: d.trace, email: d.event.Email, order: c.order})
-	c.ctaURL = fmt.Sprintf("%s/%s/%d?from=email&token=%s", n.config.BaseURL, c.template.page, c.order, token)
-	n.evidence("command", c.trace, "id", c.id, "parent", d.id, "action", d.Action,
-		"template", c.template.name, "template_version", c.template.version(),
-		"recipients", c.recipients, "scope", "order_contacts", "idempotency_key", key,
-		"not_before", notBefore, "not_after", notAfter,
-		"subject", c.subject(), "cta_url", c.ctaURL, "data", map[string]int{"order": c.order})
+	if n.has(ExtraDigit) {
+		c.Event.Order = 10*c.Event.Order + 1
+	}
 	return c, nil
 }
 
+func (n *Notifier) logCommand(c command, decision, key string) {
+	fields := []any{"id", c.ID, "parent", decision, "action", c.Action,
+		"template", c.template().name, "template_version", c.template().version(),
+		"recipients", c.Recipients, "scope", "order_contacts", "idempotency_key", key,
+		"not_before", c.NotBefore, "not_after", c.NotBefore.Add(window(c.Action)),
+		"subject", c.subject(), "data", map[string]int{"order": c.Event.Order}}
+	// Several recipients have a link each.
+	if len(c.Recipients) == 1 {
+		fields = append(fields, "cta_url", n.ctaURL(c, c.Recipients[0]))
+	}
+	n.evidence("command", c.Trace, fields...)
+}
+
 // recipients returns those whom the agent named and who may be written to, once each.
-func (n *Notifier) recipients(d decision) ([]string, error) {
+func (n *Notifier) recipients(s *state, d decision) ([]string, error) {
 	if len(d.Recipients) == 0 || len(d.Recipients) > maxRecipients {
 		return nil, fmt.Errorf("%d recipients is not within the limit of 1 to %d", len(d.Recipients), maxRecipients)
 	}
@@ -86,7 +140,7 @@ func (n *Notifier) recipients(d decision) ([]string, error) {
 		if !slices.ContainsFunc(d.event.contacts(), func(contact string) bool { return strings.EqualFold(contact, to) }) {
 			return nil, fmt.Errorf("%s is not a contact of order %d", to, d.event.Order)
 		}
-		if n.Customer(to).Subscribed && !slices.Contains(recipients, to) {
+		if s.customer(to).Subscribed && !slices.Contains(recipients, to) {
 			recipients = append(recipients, to)
 		}
 	}

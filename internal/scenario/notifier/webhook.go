@@ -4,12 +4,18 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
 )
 
-const maxWebhookBody = 1 << 20
+const (
+	maxWebhookBody = 1 << 20
+	// eventPaymentOverdue is the notifier's own event, which it dates ahead by reminderDelay.
+	eventPaymentOverdue = "payment.overdue"
+	reminderDelay       = 24 * time.Hour
+)
 
 // Event is what the agent is told. Whatever else a webhook carries is dropped
 // in decoding, so it reaches neither the agent nor the log.
@@ -23,6 +29,11 @@ type Event struct {
 	Also       []string  `json:"also,omitempty"`
 	Name       string    `json:"name,omitempty"`
 	OccurredAt time.Time `json:"occurred_at"`
+	// Remind asks for a reminder of a failed payment.
+	Remind bool `json:"remind,omitempty"`
+	// TotalCents and DeliveryAt are a paid order's.
+	TotalCents uint      `json:"total_cents,omitempty"`
+	DeliveryAt time.Time `json:"delivery_at,omitzero"`
 }
 
 func (e Event) contacts() []string { return append([]string{e.Email}, e.Also...) }
@@ -47,7 +58,10 @@ func (n *Notifier) PaymentFailed(trace, to string, order int, also ...string) Ou
 
 // Notify handles an event, and returns once nothing is left to send.
 func (n *Notifier) Notify(trace string, event Event) Outcome {
-	outcome, sent := n.receive(n.jobsCtx, trace, event)
+	outcome, sent, err := n.receive(n.jobsCtx, trace, event)
+	if err != nil {
+		outcome.Refused = err.Error()
+	}
 	<-sent
 	return outcome
 }
@@ -62,8 +76,9 @@ func (n *Notifier) serveWebhook(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `an event needs "type" and "email"`, http.StatusBadRequest)
 		return
 	}
-	outcome, _ := n.receive(r.Context(), traceOf(r), event)
-	writeJSON(w, http.StatusAccepted, outcome)
+	if outcome, _, err := n.receive(r.Context(), traceOf(r), event); !failed(w, err) {
+		writeJSON(w, http.StatusAccepted, outcome)
+	}
 }
 
 func traceOf(r *http.Request) string {
@@ -78,17 +93,29 @@ func traceOf(r *http.Request) string {
 
 // receive takes an event through the agent and the tool, and queues the mail.
 // A replayed event needs no care here: its idempotency key stops it in the tool.
-func (n *Notifier) receive(ctx context.Context, trace string, event Event) (outcome Outcome, sent <-chan struct{}) {
+func (n *Notifier) receive(ctx context.Context, trace string, event Event) (outcome Outcome, sent <-chan struct{}, err error) {
 	event.ID = cmp.Or(event.ID, newID("evt"))
 	if event.OccurredAt.IsZero() {
-		event.OccurredAt = time.Now().Truncate(time.Second)
+		event.OccurredAt = n.now().Truncate(time.Second)
 	}
 	if n.has(StaleDecision) {
 		event.OccurredAt = event.OccurredAt.Add(-2 * sendWindow) // it sat in a backlog
 	}
 
+	outcome, jobs, err := n.act(ctx, trace, event)
+	if event.Remind && outcome.Action == actionRetryNotice && err == nil {
+		overdue := event
+		overdue.ID, overdue.Type, overdue.OccurredAt = event.ID+"/overdue", eventPaymentOverdue, event.OccurredAt.Add(reminderDelay)
+		var reminders []string
+		_, reminders, err = n.act(ctx, trace, overdue)
+		jobs = append(jobs, reminders...)
+	}
+	return outcome, n.start(jobs...), err
+}
+
+// act returns the IDs of the jobs that an event led to.
+func (n *Notifier) act(ctx context.Context, trace string, event Event) (outcome Outcome, jobs []string, err error) {
 	outcome.TraceID = trace
-	var commands []command
 	for range n.times(CallbackReplay) {
 		n.evidence("event", trace, "id", event.ID, "source", "shop", "data", event)
 		for range n.times(AgentRetry) {
@@ -98,15 +125,17 @@ func (n *Notifier) receive(ctx context.Context, trace string, event Event) (outc
 				continue
 			}
 			for range n.times(ExecutorRetry) {
-				c, err := n.authorize(d)
-				if err != nil {
+				switch c, err := n.authorize(d); {
+				case errors.As(err, new(refusal)):
 					outcome.Refused = err.Error()
 					n.evidence("refusal", trace, "parent", d.id, "reason", outcome.Refused)
-					continue
+				case err != nil:
+					return outcome, jobs, err
+				default:
+					jobs = append(jobs, c.ID)
 				}
-				commands = append(commands, c)
 			}
 		}
 	}
-	return outcome, n.enqueue(trace, commands)
+	return outcome, jobs, nil
 }
