@@ -14,7 +14,8 @@ import (
 
 type diagnoseCmd struct {
 	Mail        []string      `arg:"" help:"An .eml or .emlx file, a folder, an mbox, a Maildir, a zip or tar of these, - for standard input, an imap(s):// URL or the URL of a serve."`
-	Log         []string      `placeholder:"FILE" sep:"none" help:"A log with evidence lines, plain or gzipped, or - for standard input. Repeat it for several."`
+	Log         []string      `placeholder:"FILE" sep:"none" help:"A log with evidence lines or OTLP JSON, plain or gzipped, or - for standard input. Repeat it for several."`
+	Tool        []string      `placeholder:"NAME" help:"A tool of the agent that sends mail, as its OpenTelemetry spans name it. Repeat it for several."`
 	Trace       string        `placeholder:"ID" help:"Show only this trace, and the copies of its mail."`
 	JSON        bool          `name:"json" help:"Print one JSON document."`
 	Window      time.Duration `default:"24h" placeholder:"TIME" help:"How far apart copies that match by content alone may be (default ${default}); 0 is any time."`
@@ -26,6 +27,7 @@ func (*diagnoseCmd) Help() string {
 
   sentproof diagnose inbox.mbox
   sentproof diagnose Maildir --log app.log --log app.log.1.gz
+  sentproof diagnose inbox.zip --log spans.jsonl --tool send_review_request
   sentproof diagnose http://127.0.0.1:8025 --trace 4bf92f3577b34da6a3ce929d0e0e4736
 
 The exit status is 4 if there are duplicates, and 3 if some may have gone unseen.`
@@ -37,7 +39,7 @@ func (c *diagnoseCmd) Run(ctx context.Context, con console) error {
 	}
 	limitGarbage(25)
 	result := gather.Job{
-		Sources: c.Mail, Logs: c.Log, Stdin: con.in, Trace: c.Trace, Window: c.Window, TraceHeaders: c.TraceHeader,
+		Sources: c.Mail, Logs: c.Log, Stdin: con.in, Trace: c.Trace, Window: c.Window, TraceHeaders: c.TraceHeader, Tools: c.Tool,
 		Progress: func(messages, lines int) {
 			term.Status(con.err, fmt.Sprintf("read %d messages and %d evidence lines", messages, lines))
 		},

@@ -20,14 +20,16 @@ const (
 
 // Span is one operation that the application reported through OpenTelemetry. IDs are in lower-case hex.
 type Span struct {
-	TraceID string    `json:"trace_id"`
-	ID      string    `json:"id"`
-	Parent  string    `json:"parent,omitempty"`
-	Name    string    `json:"name"`
-	Kind    SpanKind  `json:"kind,omitempty"`
-	Service string    `json:"service,omitempty"`
-	Started time.Time `json:"started"`
-	Ended   time.Time `json:"ended"`
+	TraceID string `json:"trace_id"`
+	ID      string `json:"id"`
+	Parent  string `json:"parent,omitempty"`
+	// LocalParent says that the parent is known to be in the same process, so that it will be exported too.
+	LocalParent bool      `json:"local_parent,omitempty"`
+	Name        string    `json:"name"`
+	Kind        SpanKind  `json:"kind,omitempty"`
+	Service     string    `json:"service,omitempty"`
+	Started     time.Time `json:"started"`
+	Ended       time.Time `json:"ended"`
 	// Error is empty unless the operation failed.
 	Error      string                     `json:"error,omitempty"`
 	Attributes map[string]json.RawMessage `json:"attributes,omitempty"`

@@ -93,11 +93,14 @@ func (f *fields) addresses(key string) []string {
 	}
 	var addresses []string
 	for _, entry := range entries {
-		for _, address := range bareAddresses(strings.TrimSpace(entry)) {
-			addresses = append(addresses, strings.ToLower(address))
-		}
+		addresses = append(addresses, Addresses(entry)...)
 	}
 	return addresses
+}
+
+// Addresses returns the bare addresses of a list, in lower case.
+func Addresses(list string) []string {
+	return bareAddresses(strings.ToLower(strings.TrimSpace(list)))
 }
 
 // bareAddresses keeps what it cannot read as it is, so that the judge can show it.

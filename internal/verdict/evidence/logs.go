@@ -25,14 +25,14 @@ type Logs struct {
 // sighting counts one line's text: in all, and how many of those the current file has yet to match.
 type sighting struct{ file, total, unmatched int32 }
 
-// Read reads one file to its end, as [Scanner.ReadLog] does, and says whether it has any evidence line.
+// Read reads one file to its end, as [Scanner.ReadLog] does, and says whether it has any evidence line or export.
 func (l *Logs) Read(name string, r io.Reader) (found bool, err error) {
 	if l.seen == nil {
 		l.seen, l.endings = map[uint64]sighting{}, map[uint64]bool{}
 	}
 	l.files++
 	file := logFile{Logs: l}
-	scanner := Scanner{Export: l.Export, Found: func(line Line) {
+	scanner := Scanner{Found: func(line Line) {
 		found = true
 		if line.Err != nil {
 			l.Malformed(name, line.Number, line.Err)
@@ -40,6 +40,12 @@ func (l *Logs) Read(name string, r io.Reader) (found bool, err error) {
 			file.add(line)
 		}
 	}}
+	if l.Export != nil {
+		scanner.Export = func(object []byte) error {
+			found = true
+			return l.Export(object)
+		}
+	}
 	if err := scanner.ReadLog(r); err != nil {
 		return found, fmt.Errorf("%s: %w", name, err)
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/sentproof/sentproof/internal/transport/mailsource"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
+	"github.com/sentproof/sentproof/internal/verdict/spans"
 )
 
 const (
@@ -41,6 +42,8 @@ type Job struct {
 	Trace        string
 	Window       time.Duration
 	TraceHeaders []string
+	// Tools are the agent's tools that send mail, as its spans name them.
+	Tools []string
 	// Progress, if set, is told the counts so far, one call at a time.
 	Progress func(messages, lines int)
 }
@@ -52,8 +55,11 @@ type gathering struct {
 
 	mu sync.Mutex
 	Result
-	collector                        diagnose.Collector
-	warnings                         []string
+	collector diagnose.Collector
+	warnings  []string
+	spans     []record.Span
+	// logged holds the lines that what is inferred from spans must yield to.
+	logged                           []record.Evidence
 	messages, lines, malformed, lost int
 }
 
@@ -68,7 +74,7 @@ func (job Job) Run(ctx context.Context) Result {
 	}
 
 	// The files and a server's lines are read as one log, since they may overlap.
-	logs := evidence.Logs{Found: g.addLine, Malformed: g.addMalformed}
+	logs := evidence.Logs{Found: g.addLine, Malformed: g.addMalformed, Export: g.addExport}
 	var unread []error
 	var reading sync.WaitGroup
 	reading.Go(func() { unread = g.readLogs(ctx, &logs) })
@@ -79,6 +85,7 @@ func (job Job) Run(ctx context.Context) Result {
 		g.problem(err)
 	}
 
+	g.inferFromSpans()
 	if ctx.Err() != nil {
 		g.Problems = append(g.Problems, "reading was interrupted")
 	}
@@ -154,6 +161,10 @@ func (g *gathering) addBatch(batch mailsource.Batch) {
 		g.Read[len(g.Read)-1].Messages += len(batch.Messages)
 	}
 	for _, line := range batch.Evidence {
+		if span := spans.FromStored(line); span != nil {
+			g.addSpan(*span)
+			continue
+		}
 		_ = json.Compact(&g.served, line) // it was decoded as JSON
 		g.served.WriteByte('\n')
 	}
@@ -181,7 +192,7 @@ func (g *gathering) readLogs(ctx context.Context, logs *evidence.Logs) (unread [
 		if err != nil {
 			unread = append(unread, err)
 		} else if !found {
-			g.warnings = append(g.warnings, name+` holds no line with an "evidence" key`)
+			g.warnings = append(g.warnings, name+` holds no line with an "evidence" key, and no spans`)
 		}
 	}
 	return unread
@@ -207,6 +218,10 @@ func (g *gathering) addLine(line record.Evidence) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.collector.AddEvidence(line)
+	if len(g.Tools) > 0 {
+		line.Data, line.Input = nil, nil
+		g.logged = append(g.logged, line)
+	}
 	g.lines++
 	g.progress()
 }
