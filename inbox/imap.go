@@ -1,12 +1,12 @@
 package inbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,27 +18,35 @@ const (
 	imapKeptBytes = 128 << 20
 	// imapLoginPause is how many polls pass before a refused login is tried again, so that no account is locked.
 	imapLoginPause = 5
+	// imapIdleTrust is how long IDLE stands in for polls. Some servers miss mail in it, and none announces a new junk folder.
+	imapIdleTrust = 30 * time.Second
+	// imapGrace is how long a server gets to finish a command and take the logout.
+	imapGrace = 2 * time.Second
 )
 
 var errIMAPClosed = errors.New("the mailbox is closed")
 
-// IMAP is a [Source] that reads a real mailbox over one connection, and
-// changes nothing in it. A connection that breaks is made again.
+// IMAP is a [Source] that reads a real mailbox, and changes nothing in it. It uses one
+// connection, and while it waits another for the junk folder. A connection that breaks is made again.
 type IMAP struct {
 	config IMAPConfig
 	found  fetched
 
-	requests  chan lookRequest
-	announced chan struct{}
+	requests                 chan lookRequest
+	announced, junkAnnounced chan struct{}
+	// idling is set while the server announces all new mail.
+	idling atomic.Pointer[idleState]
 	// waited is closed by the first Wait: a reader that never waits has no use for IDLE.
 	waited     chan struct{}
 	markWaited func()
-	stop       context.CancelFunc
-	stopped    chan struct{}
+	// stop asks the worker to log out, and abort cuts its connection.
+	stop, abort context.CancelFunc
+	stopped     chan struct{}
 
 	// Once OpenIMAP has returned, only the worker touches these.
 	conn      *imapConn
 	folders   []*imapFolder
+	watches   map[*imapFolder]*junkWatch
 	delivered map[digest]*deliveries
 	refusal   error
 	refused   time.Time
@@ -60,14 +68,16 @@ func OpenIMAP(ctx context.Context, config IMAPConfig) (*IMAP, error) {
 	m := &IMAP{
 		config: config, requests: make(chan lookRequest), announced: make(chan struct{}, 1),
 		waited: make(chan struct{}), stopped: make(chan struct{}), delivered: map[digest]*deliveries{},
+		junkAnnounced: make(chan struct{}, 1), watches: map[*imapFolder]*junkWatch{},
 	}
 	m.markWaited = sync.OnceFunc(func() { close(m.waited) })
 	if err := m.connected(ctx, m.markEnds); err != nil {
 		return nil, err
 	}
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	m.stop = stop
-	go m.work(life)
+	life, abort := context.WithCancel(context.WithoutCancel(ctx))
+	open, stop := context.WithCancel(life)
+	m.stop, m.abort = stop, abort
+	go m.work(life, open)
 	return m, nil
 }
 
@@ -97,7 +107,7 @@ func (m *IMAP) Wait(ctx context.Context, after Cursor) error {
 		select {
 		case <-changed:
 		case <-time.After(m.config.Poll):
-			if m.request(ctx, end+imapStep) != nil {
+			if !m.covered() && m.request(ctx, end+imapStep) != nil {
 				return ctx.Err()
 			}
 		case <-m.stopped:
@@ -108,9 +118,11 @@ func (m *IMAP) Wait(ctx context.Context, after Cursor) error {
 	}
 }
 
-// Close ends the connection. Closing twice is harmless.
+// Close logs out. Closing twice is harmless.
 func (m *IMAP) Close() error {
 	m.stop()
+	defer m.abort()
+	defer time.AfterFunc(imapGrace, m.abort).Stop()
 	<-m.stopped
 	return nil
 }
@@ -132,11 +144,11 @@ func (m *IMAP) request(ctx context.Context, upTo Cursor) error {
 	return fmt.Errorf("mailbox %s has not answered: %w", m.config, ctx.Err())
 }
 
-func (m *IMAP) work(ctx context.Context) {
+func (m *IMAP) work(ctx, open context.Context) {
 	defer close(m.stopped)
 	defer m.disconnect()
-	for mayIdle := true; ctx.Err() == nil; {
-		requests, announced := m.pause(ctx, mayIdle)
+	for mayIdle := true; open.Err() == nil; {
+		requests, announced := m.pause(ctx, open.Done(), mayIdle)
 		if len(requests) == 0 && !announced {
 			continue
 		}
@@ -157,83 +169,6 @@ func (m *IMAP) work(ctx context.Context) {
 		}
 		// A server that announces mail and has none must not keep us spinning.
 		mayIdle = len(requests) > 0 || m.found.end() > before
-	}
-}
-
-// pause idles until there is reason to look, and returns all the requests that are waiting.
-func (m *IMAP) pause(ctx context.Context, mayIdle bool) (requests []lookRequest, announced bool) {
-	waited := m.waited
-	var announcements, broken <-chan struct{}
-	select {
-	case <-waited:
-		waited = nil
-		if mayIdle && m.conn != nil && m.conn.canIdle {
-			announcements, broken = m.announced, m.conn.Closed()
-			defer m.idle(ctx)()
-		}
-	default:
-	}
-	select {
-	case r := <-m.requests:
-		requests = append(requests, r)
-	case <-announcements:
-		announced = true
-	case <-broken:
-		m.disconnect()
-	case <-waited:
-	case <-ctx.Done():
-	}
-	for {
-		select {
-		case r := <-m.requests:
-			requests = append(requests, r)
-		default:
-			return requests, announced
-		}
-	}
-}
-
-// idle has the server announce mail in the main folder until stop is called. It is only a hint, so it reports no error.
-func (m *IMAP) idle(ctx context.Context) (stop func()) {
-	conn, folder := m.conn, m.folders[0]
-	end := func() error { return nil }
-	select {
-	case <-m.announced:
-	default:
-	}
-	err := conn.do(ctx, func() error {
-		status, err := conn.examine(folder.name)
-		if err != nil {
-			return err
-		}
-		// Mail that came since the last look will not be announced.
-		if status.NumMessages != folder.count {
-			m.announce()
-			return nil
-		}
-		idling, err := conn.Idle()
-		if isRefusal(err) {
-			conn.canIdle = false
-			return nil
-		}
-		end = func() error { return cmp.Or(idling.Close(), idling.Wait()) }
-		return err
-	})
-	if err != nil {
-		m.disconnect()
-		return func() {}
-	}
-	return func() {
-		if conn.do(ctx, end) != nil {
-			m.disconnect()
-		}
-	}
-}
-
-func (m *IMAP) announce() {
-	select {
-	case m.announced <- struct{}{}:
-	default:
 	}
 }
 
@@ -264,8 +199,14 @@ func (m *IMAP) connected(ctx context.Context, work func() error) error {
 }
 
 func (m *IMAP) disconnect() {
+	for _, w := range m.watches {
+		if w != nil {
+			w.stop()
+		}
+	}
+	clear(m.watches)
 	if m.conn != nil {
-		m.conn.close()
+		m.conn.logOut()
 		m.conn = nil
 	}
 }

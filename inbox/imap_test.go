@@ -20,10 +20,11 @@ import (
 	"github.com/emersion/go-imap/v2/imapserver"
 	"github.com/emersion/go-imap/v2/imapserver/imapmemserver"
 	"github.com/emersion/go-sasl"
+	"go.uber.org/goleak"
+
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/transport/process"
-	"go.uber.org/goleak"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -38,6 +39,8 @@ type host struct {
 	tls       *tls.Config
 	implicit  bool
 	mechanism string
+	// debug gets all that is said.
+	debug io.Writer
 }
 
 func newHost(t *testing.T, setUp ...func(*host)) *host {
@@ -58,7 +61,7 @@ func (h *host) start() {
 		listener = tls.NewListener(listener, h.tls)
 	}
 	server := imapserver.New(&imapserver.Options{
-		InsecureAuth: h.tls == nil, TLSConfig: h.tls, Logger: log.New(io.Discard, "", 0),
+		DebugWriter: h.debug, InsecureAuth: h.tls == nil, TLSConfig: h.tls, Logger: log.New(io.Discard, "", 0),
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
 			if h.mechanism != "" {
 				return bearer{h.users.NewSession(), h.mechanism}, nil, nil

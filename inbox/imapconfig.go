@@ -47,7 +47,7 @@ type IMAPConfig struct {
 	// Existing also reads the mail that is already there. The default is only mail that comes after [OpenIMAP].
 	Existing bool
 
-	// Poll is how often [IMAP.Wait] looks when the server announces nothing. The default is one second.
+	// Poll is how often [IMAP.Wait] looks when the server cannot announce mail by IDLE. The default is one second.
 	Poll time.Duration
 	// Timeout is how long the server may stay silent when an answer is due. The default is 30 seconds.
 	Timeout time.Duration

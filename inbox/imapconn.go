@@ -259,6 +259,14 @@ func (c *imapConn) examine(folder string) (*imap.SelectData, error) {
 	return status, nil
 }
 
+// logOut says goodbye, if the connection still works, and closes it.
+func (c *imapConn) logOut() {
+	ctx, cancel := context.WithTimeout(context.Background(), imapGrace)
+	defer cancel()
+	_ = c.do(ctx, func() error { return c.Logout().Wait() }) // it is closed either way
+	c.close()
+}
+
 func (c *imapConn) close() {
 	c.socket.Close()
 	if c.Client != nil {
