@@ -49,7 +49,7 @@ type Message struct {
 	Attempt string `json:"attempt,omitempty"`
 	// User is whom the sender logged in as.
 	User string `json:"user,omitempty"`
-	// Provider is set for mail that came through an HTTP API.
+	// Provider is set for mail that came through an HTTP API, or whose header had a provider's relay merge or schedule it.
 	Provider *Provider `json:"provider,omitempty"`
 }
 
@@ -61,7 +61,12 @@ type Provider struct {
 	// TraceID is the trace_id in the provider's metadata.
 	TraceID        string `json:"trace_id,omitempty"`
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
-	// Composed says that sentproof wrote the MIME from the request's fields.
+	// Metadata, Tags and Stream are what the provider repeats in its events: the request's named values,
+	// its categories, and its message stream or configuration set.
+	Metadata map[string]string `json:"metadata,omitempty"`
+	Tags     []string          `json:"tags,omitempty"`
+	Stream   string            `json:"stream,omitempty"`
+	// Composed says that sentproof wrote the MIME from the request's fields, or filled in a recipient's values.
 	Composed bool `json:"composed,omitempty"`
 	// Scheduled is when the provider was asked to deliver the message, as the request wrote it.
 	Scheduled string `json:"scheduled,omitempty"`

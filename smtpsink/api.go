@@ -11,27 +11,34 @@ import (
 	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
 
-// ProviderHandler serves the sending APIs of SendGrid, Amazon SES v2, Resend,
-// Postmark, Mailgun and Mailpit into the same store, under the same faults. Any
-// credentials pass. Close the sink before the HTTP server, so that stalled requests end.
+// ProviderHandler serves the sending APIs of SendGrid, Amazon SES, Resend, Postmark, Mailgun and
+// Mailpit into the same store, under the same faults. Any credentials pass. A call to another route
+// is stored as [inbox.Attempt.Unserved]. Close the sink before the HTTP server, so that stalled requests end.
 func (s *Sink) ProviderHandler() http.Handler {
 	mux := http.NewServeMux()
-	var served []string
 	for _, api := range provider.APIs() {
 		for _, route := range api.Routes() {
 			mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) { respond(w, s.serveAPI(api, w, r)) })
-			if !strings.HasSuffix(route, "{$}") {
-				served = append(served, route)
-			}
 		}
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if s.servePublished(w, r) {
 			return
 		}
-		http.Error(w, "sentproof serves only these routes of the providers' APIs:\n"+strings.Join(served, "\n"), http.StatusNotFound)
+		if api, isCall := provider.Guess(r); isCall {
+			respond(w, s.serveAPI(api, w, r))
+		} else {
+			respond(w, api.Failure(provider.Refusal{Status: http.StatusNotFound}))
+		}
 	})
 	return mux
+}
+
+func (s *Sink) providerOptions() provider.Options {
+	return provider.Options{
+		NewID: s.newID, Now: s.config.now(), MessageBytes: s.limits.messageBytes, CallBytes: s.limits.callBytes,
+		Queues: provider.Queues{Context: s.running, Ledger: s.ledger, Outbox: &s.schedule},
+	}
 }
 
 // respond writes a response. The zero value drops the connection instead.

@@ -51,6 +51,8 @@ var requests = map[string]string{
 	"/v2/email/outbound-emails": `{"FromEmailAddress":"shop@example.test","Destination":{"ToAddresses":["ana@example.test"],"BccAddresses":["bob@example.test"]},
 		"EmailTags":[{"Name":"trace_id","Value":"t-1"}],"Content":{"Simple":{"Subject":{"Data":"Grüße"},"Body":{"Text":{"Data":"hello"}},
 		"Headers":[{"Name":"X-Kind","Value":"a"}],"Attachments":[{"FileName":"a.txt","RawContent":"aGk="}]}}}`,
+	"/": "Action=SendEmail&Source=shop@example.test&Destination.ToAddresses.member.1=ana@example.test&Destination.BccAddresses.member.1=bob@example.test" +
+		"&Message.Subject.Data=Grüße&Message.Body.Text.Data=hello&Tags.member.1.Name=trace_id&Tags.member.1.Value=t-1",
 	"/emails": resendMail, "/emails/batch": "[" + resendMail + "]",
 	"/email": postmarkMail, "/email/batch": "[" + postmarkMail + "]",
 	"/v3/example.test/messages": "from=shop@example.test&to=ana@example.test&bcc=bob@example.test&subject=Grüße&text=hello&h:X-Kind=a&v:trace_id=t-1",
@@ -63,7 +65,9 @@ func TestEachProviderDelivers(t *testing.T) {
 			testkit.Equal(t, "class of status", post(s, path, body, "Authorization", "Bearer top-secret", "X-Postmark-Server-Token", "top-secret").Code/100, 2)
 			batch := stored(t, s)
 			m, c := batch.Messages[0], batch.Messages[0].Decode()
-			testkit.Equal(t, "mail", []string{c.Subject, strings.TrimSpace(c.Text), m.Header().Get("X-Kind"), m.Header().Get("Bcc")}, []string{"Grüße", "hello", "a", ""})
+			testkit.Equal(t, "mail", []string{c.Subject, strings.TrimSpace(c.Text), m.Header().Get("Bcc")}, []string{"Grüße", "hello", ""})
+			testkit.Equal(t, "has its header", m.Header().Get("X-Kind") == "a", strings.Contains(body, "X-Kind"))
+			testkit.Equal(t, "metadata", m.Provider.Metadata, map[string]string{"trace_id": "t-1"})
 			testkit.Equal(t, "recipients", m.Envelope.To, []string{ana, bob})
 			testkit.Equal(t, "traces", m.TraceIDs(), []string{"t-1"})
 			testkit.Equal(t, "composed", m.Provider.Composed, true)
@@ -102,6 +106,7 @@ func TestHeadersCannotBeInjected(t *testing.T) {
 	post(s, "/emails", strings.Replace(resendMail, `"X-Kind":"a"`, `"X-Kind":"a\r\nX-Evil: 1"`, 1))
 	post(s, "/emails", strings.Replace(resendMail, `"X-Kind"`, `"X-Evil: 1\r\nX-Kind"`, 1))
 	post(s, "/emails", resendMail)
+	post(s, "/email", strings.Replace(postmarkMail, "Grüße", `a\r\nX-Evil: 1`, 1))
 	for _, m := range stored(t, s).Messages {
 		testkit.Equal(t, "X-Evil", m.Header().Get("X-Evil"), "")
 	}
@@ -129,9 +134,11 @@ func TestHostedTemplateIsRecorded(t *testing.T) {
 }
 
 func FuzzProviderRequest(f *testing.F) {
-	paths := append(slices.Sorted(maps.Keys(requests)), "/api/v1/send", "/v3/example.test/messages.mime")
+	paths := append(slices.Sorted(maps.Keys(requests)), "/api/v1/send", "/v3/example.test/messages.mime", sesBulkPath, "/v3/user/scheduled_sends", "/other")
 	for i, path := range paths {
 		f.Add(uint8(i), requests[path])
+		f.Add(uint8(i), sesBulk)
+		f.Add(uint8(i), with(resendMail, `"scheduled_at":"tomorrow at 9am"`))
 	}
 	f.Fuzz(func(t *testing.T, route uint8, body string) {
 		s := unlistening(t)

@@ -1,7 +1,9 @@
 package smtpsink
 
 import (
+	"cmp"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +34,7 @@ func (x *exchange) screen() (messages []inbox.Message, to []string, ok bool) {
 // remaining returns the call's mail that nothing has refused yet, and its recipients.
 func (x *exchange) remaining() (messages []inbox.Message, to []string) {
 	for _, mail := range x.call.Mails {
-		if mail.Refusal == nil && len(mail.Envelope.To) > 0 {
+		if mail.Deliverable() {
 			messages = append(messages, mail.Message)
 			to = append(to, mail.Envelope.To...)
 		}
@@ -57,6 +59,7 @@ func (x *exchange) applyFault(at inbox.Stage, from string, to []string, mail *pr
 	}
 	code, text := fault.reply()
 	refusal := httpRefusal(code, text)
+	refusal.Address = cmp.Or(recipient, strings.Join(to, ", "))
 	if refusal.Reason == provider.Rejected && recipient != "" && x.rejectAlone(fault, recipient, mail, refusal) {
 		return false
 	}
@@ -106,11 +109,11 @@ func (x *exchange) rejectAlone(fault Fault, recipient string, only *provider.Mai
 	return true
 }
 
-// failMail records a refused mail of a batch that is otherwise accepted.
+// failMail records a refused or dropped mail of a request that is otherwise accepted.
 func (x *exchange) failMail(mail provider.Mail) {
-	failure := inbox.Failure{
-		At: inbox.StageRcpt, Code: x.api.Failure(*mail.Refusal).Status, Text: mail.Refusal.Text,
-		Permanent: true, Scripted: mail.Refusal.Reason == provider.Rejected,
+	failure := inbox.Failure{At: inbox.StageBody, Code: http.StatusOK, Text: mail.Dropped, Permanent: true, Unheard: true}
+	if r := mail.Refusal; r != nil {
+		failure = inbox.Failure{At: inbox.StageRcpt, Code: x.api.Failure(*r).Status, Text: r.Text, Permanent: true, Scripted: r.Reason == provider.Rejected}
 	}
 	for _, failure.Recipient = range mail.Envelope.To {
 		x.fail(failure)

@@ -20,6 +20,7 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/transport/memnet"
+	"github.com/sentproof/sentproof/smtpsink/internal/ledger"
 )
 
 // jumpingClock runs ahead of the real one.
@@ -193,7 +194,7 @@ func TestBearerTokenStandsForThePassword(t *testing.T) {
 }
 
 func TestSinksShareFaultsAndKeys(t *testing.T) {
-	config := Config{Store: inbox.NewMemory(), Ledger: new(memoryLedger), ShareFaults: true}
+	config := Config{Store: inbox.NewMemory(), Ledger: new(ledger.Memory), ShareFaults: true}
 	a, b := started(t, config), started(t, config)
 	once := inject(t, a, Fault{At: inbox.StageRcpt, Do: "451"})
 	testkit.Refused(t, testkit.Send(b.Addr(), "hi", ana), "451")

@@ -25,6 +25,8 @@ type draft struct {
 	// unsaved says that the store lacks something that matters.
 	unsaved bool
 	listed  bool
+	// holding is set once the sink holds mail of the attempt.
+	holding *heldAttempt
 	// whenStored is called once the store has the attempt as it is now.
 	whenStored []func()
 }
@@ -118,12 +120,14 @@ const (
 	sinkClosed = "the sink was closed"
 )
 
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func faultsUnread(err error) string {
-	return "The shared faults could not be read: " + strings.Join(strings.Fields(err.Error()), " ")
+	return "The shared faults could not be read: " + oneLine(err.Error())
 }
 
 func notStored(err error) string {
-	return "The message could not be stored: " + strings.Join(strings.Fields(err.Error()), " ")
+	return "The message could not be stored: " + oneLine(err.Error())
 }
 
 // conclude fixes the time of the outcome.
@@ -146,26 +150,43 @@ func (d *draft) snapshot() inbox.Attempt {
 	return a
 }
 
-// save stores the attempt, together with messages that it delivers now.
+// addFunc is [inbox.Store.Add], or something that does more.
+type addFunc func(inbox.Attempt, ...inbox.Message) error
+
+// save stores the attempt, together with messages that it delivers now or has the sink hold.
 func (d *draft) save(messages ...inbox.Message) error {
 	return d.saveBy(d.sink.config.Store.Add, messages)
 }
 
-func (d *draft) saveBy(add func(inbox.Attempt, ...inbox.Message) error, messages []inbox.Message) error {
+func (d *draft) saveBy(add addFunc, messages []inbox.Message) error {
 	a := d.snapshot()
 	a.Transcript = slices.Clone(a.Transcript)
 	if !d.concluded {
 		a.Ended = d.sink.config.now()
 	}
-	for i := range messages {
-		messages[i].Attempt, messages[i].Via, messages[i].Received, messages[i].User = a.ID, a.Via, a.Ended, a.User
-		a.Delivered = append(a.Delivered, messages[i].ID)
+	var due, held []inbox.Message
+	for _, m := range messages {
+		m.Attempt, m.Via, m.Received, m.User = a.ID, a.Via, a.Ended, a.User
+		if d.sink.config.Clock != nil && m.Provider != nil && m.Provider.Due.After(a.Ended) {
+			held = append(held, m)
+			continue
+		}
+		due = append(due, m)
+		a.Delivered = append(a.Delivered, m.ID)
 	}
-	if err := add(a, messages...); err != nil {
-		return err
+	var err error
+	switch {
+	case len(held) > 0:
+		d.holding, err = d.sink.schedule.hold(add, a, due, held)
+	case d.holding != nil:
+		err = d.sink.schedule.replace(d.holding, a)
+	default:
+		err = add(a, due...)
 	}
-	d.Delivered, d.unsaved = a.Delivered, false
-	return nil
+	if err == nil {
+		d.Delivered, d.unsaved = a.Delivered, false
+	}
+	return err
 }
 
 // sync stores the attempt if it has changed. A store that fails here has lost

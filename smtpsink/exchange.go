@@ -23,9 +23,15 @@ type exchange struct {
 }
 
 func (x *exchange) handle(body []byte) {
-	x.call = x.api.Read(x.request, body, provider.Options{
-		NewID: x.sink.newID, Now: x.Started, MessageBytes: x.sink.limits.messageBytes, CallBytes: x.sink.limits.callBytes,
-	})
+	x.call = x.api.Read(x.request, body, x.sink.providerOptions())
+	if x.call.Answer != nil {
+		x.response = *x.call.Answer
+		return
+	}
+	if x.call.Unserved != nil {
+		x.recordUnserved(*x.call.Unserved)
+		return
+	}
 	x.describe()
 	x.list()
 	for _, at := range []inbox.Stage{inbox.StageConnect, inbox.StageAuth, inbox.StageMail} {
@@ -33,16 +39,17 @@ func (x *exchange) handle(body []byte) {
 			return
 		}
 	}
-	if x.call.Refusal != nil {
-		x.refuse(inbox.StageBody, *x.call.Refusal)
-		return
-	}
-	if x.call.IdempotencyKey != "" {
+	// A retry may come after the time that it schedules, and still gets the first answer.
+	if x.call.IdempotencyKey != "" && (x.call.Refusal == nil || x.call.Refusal.Reason == provider.Past) {
 		if refusal := x.claimKey(body); refusal != nil {
 			x.refuse(inbox.StageBody, *refusal)
 			return
 		}
 		defer x.releaseKey()
+	}
+	if x.call.Refusal != nil && (x.claim == nil || !x.claim.repeat) {
+		x.refuse(inbox.StageBody, *x.call.Refusal)
+		return
 	}
 	response, ack, accepted := x.accept()
 	switch {
@@ -56,6 +63,13 @@ func (x *exchange) handle(body []byte) {
 	default:
 		x.response = response
 	}
+}
+
+// recordUnserved keeps a request that may have been meant to send mail. It is no refusal of that mail, so it has no failure.
+func (x *exchange) recordUnserved(u provider.Unserved) {
+	x.Unserved, x.Envelope.To, x.Provider.TraceID = clipLine(u.Route), u.Addresses, u.TraceID
+	x.tell(x.api.Failure(u.Refusal()))
+	x.unsaved = true
 }
 
 // describe gives the attempt what says whose it is, whether or not its mail is accepted.
@@ -92,7 +106,7 @@ func (x *exchange) accept() (response provider.Response, ack *Injection, accepte
 	response, about, before := x.call.Success(), *x.Provider, x.Attempt
 	about.MessageID = x.call.Mails[0].Provider.MessageID
 	for _, mail := range x.call.Mails {
-		if mail.Refusal != nil && !repeat {
+		if (mail.Refusal != nil || mail.Dropped != "") && !repeat {
 			x.failMail(mail)
 		}
 	}
@@ -117,11 +131,20 @@ func (x *exchange) accept() (response provider.Response, ack *Injection, accepte
 	if claim != nil && !repeat {
 		claim.Response, claim.MessageID, add = response, about.MessageID, x.addAndSettle
 	}
-	if err := x.saveBy(add, messages); err != nil {
+	var stopped []provider.Queued
+	if len(messages) > 0 {
+		stopped, err = x.call.File(x.ID)
+	}
+	if err == nil {
+		err = x.saveBy(add, messages)
+	}
+	if err != nil {
 		x.Attempt, x.concluded = before, false
 		x.unavailable(inbox.StageBody, notStored(err))
 		return response, nil, false
 	}
+	// The mail is stored, so its sender must hear so, whatever becomes of this.
+	_ = x.sink.schedule.Revise(stopped, "its batch had been stopped before")
 	return response, ack, true
 }
 

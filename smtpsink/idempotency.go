@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/smtpsink/internal/ledger"
 	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
 
@@ -53,9 +54,9 @@ func (x *exchange) claimKey(body []byte) *provider.Refusal {
 	expired := func(use *keyUse) bool {
 		return use == nil || !use.Accepted.IsZero() && now.Sub(use.Accepted) > keyLifetime
 	}
-	first, err := getJSON[keyUse](x.sink.running, x.sink.ledger, c.key)
+	first, err := ledger.Get[keyUse](x.sink.running, x.sink.ledger, c.key)
 	if err == nil && expired(first) {
-		err = updateJSON(x.sink.running, x.sink.ledger, c.key, claimLease, func(old *keyUse) *keyUse {
+		err = ledger.Update(x.sink.running, x.sink.ledger, c.key, claimLease, func(old *keyUse) *keyUse {
 			if first = old; expired(old) {
 				first = &own
 			}
@@ -128,7 +129,7 @@ func (x *exchange) releaseKey() {
 	}
 	c.stopRenewing()
 	// If this fails, the lease runs out.
-	_ = updateJSON(context.WithoutCancel(x.sink.running), x.sink.ledger, c.key, keyLifetime, func(old *keyUse) *keyUse {
+	_ = ledger.Update(context.WithoutCancel(x.sink.running), x.sink.ledger, c.key, keyLifetime, func(old *keyUse) *keyUse {
 		if old != nil && old.Attempt == c.Attempt {
 			return nil
 		}

@@ -3,20 +3,17 @@ package smtpsink
 import (
 	"net/http"
 	"net/url"
-	"time"
 
+	"github.com/sentproof/sentproof/smtpsink/internal/ledger"
 	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
-
-// remembered is how long the providers' APIs know a mail, a batch or a published document.
-const remembered = 60 * 24 * time.Hour
 
 // Publish has [Sink.ProviderHandler] answer GET of a path with a document,
 // such as the inbound mail that a webhook of Resend's only names.
 func (s *Sink) Publish(path, contentType string, body []byte) error {
 	response := provider.Response{Status: http.StatusOK, Header: http.Header{"Content-Type": {contentType}}, Body: body}
 	response.Header.Set("Content-Security-Policy", "sandbox") // it may be mail, on the origin of the web inbox
-	return updateJSON(s.running, s.ledger, "published"+(&url.URL{Path: path}).EscapedPath(), remembered, func(*provider.Response) *provider.Response { return &response })
+	return ledger.Update(s.running, s.ledger, "published"+(&url.URL{Path: path}).EscapedPath(), provider.Remembered, func(*provider.Response) *provider.Response { return &response })
 }
 
 // servePublished reports whether the request was for a published document.
@@ -24,7 +21,7 @@ func (s *Sink) servePublished(w http.ResponseWriter, r *http.Request) bool {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return false
 	}
-	response, err := getJSON[provider.Response](r.Context(), s.ledger, "published"+r.URL.EscapedPath())
+	response, err := ledger.Get[provider.Response](r.Context(), s.ledger, "published"+r.URL.EscapedPath())
 	switch {
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/smtpsink/internal/ledger"
 )
 
 const (
@@ -60,7 +61,7 @@ func (s *script) editLocked(change func([]*tally) []*tally) error {
 		s.mirror(change(tallies))
 		return nil
 	}
-	err := updateJSON(s.running, s.shared, faultsKey, faultsKept, func(old *[]*tally) *[]*tally {
+	err := ledger.Update(s.running, s.shared, faultsKey, faultsKept, func(old *[]*tally) *[]*tally {
 		if tallies = nil; old != nil {
 			tallies = *old
 		}
@@ -82,7 +83,7 @@ func (s *script) refresh() error {
 	}
 	s.exchanging.Lock()
 	defer s.exchanging.Unlock()
-	tallies, err := getJSON[[]*tally](s.running, s.shared, faultsKey)
+	tallies, err := ledger.Get[[]*tally](s.running, s.shared, faultsKey)
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/smtpsink/internal/provider"
 )
 
 // errAnswered tells the library that a command failed. The sender has had its reply from conn.
@@ -137,25 +138,53 @@ func (c *conn) endBody() {
 	body, to := c.tx.body, slices.Clip(c.tx.accepted)
 	c.attempt.note(inbox.Remark, "a message of "+strconv.FormatInt(body.size, 10)+" bytes")
 	c.attempt.Body = body.take()
+	var messages []inbox.Message
+	refusal := body.refusal
+	if refusal == nil {
+		messages, to, refusal = c.expand(to)
+	}
 	code := 250
 	switch {
-	case body.refusal != nil:
-		c.refuse(body.refusal.code, body.refusal.text)
+	case refusal != nil:
+		c.refuse(refusal.code, refusal.text)
 	case c.applyFault(inbox.StageBody, to):
 	default:
-		c.deliver(to)
+		c.deliver(messages, to)
 	}
-	if c.attempt.Delivered == nil {
+	if c.attempt.Delivered == nil && c.attempt.holding == nil {
 		code, c.tx.refused = c.attempt.Failures[len(c.attempt.Failures)-1].Code, true
 	}
 	c.unconfirmedReply.code, c.unconfirmedReply.time = code, time.Now()
 	c.endTransaction()
 }
 
-func (c *conn) deliver(to []string) {
+// expand returns what the received message becomes, and whom that is for. It stays
+// as it is, unless its header asks a provider's relay to merge or to schedule it.
+func (c *conn) expand(accepted []string) (messages []inbox.Message, to []string, refused *refusal) {
 	a := &c.attempt
-	message := inbox.Message{ID: c.sink.newID(), Raw: a.Body, Envelope: inbox.Envelope{From: a.Envelope.From, To: to}}
-	queued := "250 2.0.0 Ok: queued as " + message.ID
+	envelope := inbox.Envelope{From: a.Envelope.From, To: accepted}
+	call := provider.ReadRelayed(a.Body, envelope, c.sink.providerOptions())
+	if call == nil {
+		return []inbox.Message{{ID: c.sink.newID(), Raw: a.Body, Envelope: envelope}}, accepted, nil
+	}
+	if call.Refusal != nil {
+		return nil, accepted, &refusal{554, "5.6.0 " + oneLine(call.Refusal.Text)}
+	}
+	for _, mail := range call.Mails {
+		messages = append(messages, mail.Message)
+		to = append(to, mail.Envelope.To...)
+	}
+	if !slices.Equal(to, accepted) {
+		a.note(inbox.Remark, "the header's list of recipients takes the place of the envelope's")
+		notAccepted := slices.DeleteFunc(slices.Clone(a.Envelope.To), func(address string) bool { return slices.Contains(accepted, address) })
+		a.Envelope.To = append(notAccepted, to...)
+	}
+	return messages, to, nil
+}
+
+func (c *conn) deliver(messages []inbox.Message, to []string) {
+	a := &c.attempt
+	raw, queued := a.Body, "250 2.0.0 Ok: queued as "+messages[0].ID
 	lines, failures := len(a.Transcript), len(a.Failures)
 
 	// The attempt is stored once, with what is about to happen to it.
@@ -171,9 +200,9 @@ func (c *conn) deliver(to []string) {
 	}
 	a.Body = nil
 	a.conclude()
-	switch err := a.save(message); {
+	switch err := a.save(messages...); {
 	case err != nil:
-		a.Body, a.Transcript, a.Failures = message.Raw, a.Transcript[:lines], a.Failures[:failures]
+		a.Body, a.Transcript, a.Failures = raw, a.Transcript[:lines], a.Failures[:failures]
 		c.refuse(451, "4.3.0 "+notStored(err))
 	case ack == nil:
 		c.wire.queue(queued)

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/smtpsink/internal/ledger"
 )
 
 // Config sets up a sink. The zero value listens on a free loopback port and accepts anything.
@@ -95,6 +96,7 @@ type Sink struct {
 	ca       []byte
 	faults   script
 	ledger   Ledger
+	schedule schedule
 	// blocks holds the buffers that messages are gathered in before their size is known.
 	blocks sync.Pool
 
@@ -129,6 +131,9 @@ func start(config Config, limits limits) (*Sink, error) {
 		}
 	}
 	s.workers.Go(s.accept)
+	if config.Clock != nil {
+		s.workers.Go(s.releaseInTime)
+	}
 	return s, nil
 }
 
@@ -140,8 +145,9 @@ func newSink(config Config, limits limits) *Sink {
 	s.blocks.New = func() any { return new([blockSize]byte) }
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.faults = script{running: s.running, now: config.now}
+	s.schedule = schedule{store: config.Store, mails: map[string]*heldMail{}, changed: make(chan struct{}, 1)}
 	if s.ledger = config.Ledger; s.ledger == nil {
-		s.ledger = new(memoryLedger)
+		s.ledger = new(ledger.Memory)
 	}
 	if config.ShareFaults {
 		s.faults.shared = config.Ledger
@@ -184,13 +190,6 @@ func (s *Sink) InFlight() []inbox.Attempt {
 	s.mu.Unlock()
 	slices.SortFunc(attempts, func(a, b inbox.Attempt) int { return cmp.Compare(a.ID, b.ID) })
 	return attempts
-}
-
-// Forget drops what the providers' APIs remember in memory, such as idempotency keys. It leaves a [Config.Ledger] alone.
-func (s *Sink) Forget() {
-	if own, ok := s.ledger.(*memoryLedger); ok {
-		own.clear()
-	}
 }
 
 // Close stops the sink and waits until every connection has ended. What was

@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"maps"
 	"mime"
 	"mime/quotedprintable"
 	"net/mail"
@@ -105,7 +106,7 @@ func (m Message) content() entity {
 	for _, part := range m.Report.Parts {
 		parts = append(parts, part.verbatim())
 	}
-	return multipart(mime.FormatMediaType("multipart/report", map[string]string{"report-type": m.Report.Type}), content, parts)
+	return multipartOf("multipart/report", map[string]string{"report-type": m.Report.Type}, append([]entity{content}, parts...))
 }
 
 // multipart joins entities, unless there is only the first.
@@ -113,13 +114,21 @@ func multipart(mediaType string, first entity, rest []entity) entity {
 	if len(rest) == 0 {
 		return first
 	}
+	return multipartOf(mediaType, nil, append([]entity{first}, rest...))
+}
+
+func multipartOf(mediaType string, parameters map[string]string, children []entity) entity {
 	boundary := "=_" + rand.Text()
-	return entity{[]Field{{"Content-Type", mediaType + `; boundary="` + boundary + `"`}}, func(w io.Writer) error {
+	all := map[string]string{}
+	maps.Copy(all, parameters)
+	all["boundary"] = boundary
+	bare := mime.FormatMediaType("multipart/mixed", map[string]string{"boundary": boundary}) // for a type that cannot be written
+	return entity{[]Field{{"Content-Type", cmp.Or(mime.FormatMediaType(mediaType, all), bare)}}, func(w io.Writer) error {
 		parts := textproto.NewMultipartWriter(w)
 		if err := parts.SetBoundary(boundary); err != nil {
 			return err
 		}
-		for _, child := range append([]entity{first}, rest...) {
+		for _, child := range children {
 			into, err := parts.CreatePart(header(child.fields))
 			if err != nil {
 				return err

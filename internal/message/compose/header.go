@@ -50,17 +50,10 @@ func (m Message) fields() ([]Field, error) {
 		if err := checkName(field.Name); err != nil {
 			return nil, err
 		}
-		name, value := strings.ToLower(field.Name), encodeText(field.Value)
-		switch name {
-		case "content-type", "content-transfer-encoding", "mime-version", "bcc":
-			continue
-		case "from", "sender", "to", "cc", "reply-to":
-			if parsed, err := mail.ParseAddressList(field.Value); err == nil {
-				value = Addresses(parsed)
-			}
+		if name := strings.ToLower(field.Name); !slices.Contains([]string{"content-type", "content-transfer-encoding", "mime-version", "bcc"}, name) {
+			custom = append(custom, field.encoded())
+			replaced[name] = true
 		}
-		custom = append(custom, Field{field.Name, value})
-		replaced[name] = true
 	}
 	date := ""
 	if !m.Date.IsZero() {
@@ -79,6 +72,17 @@ func (m Message) fields() ([]Field, error) {
 		{"MIME-Version", "1.0"},
 	}, func(f Field) bool { return f.Value == "" || replaced[strings.ToLower(f.Name)] })
 	return append(fields, custom...), nil
+}
+
+// encoded returns the field as a header holds it. Of addresses, only the names may be encoded.
+func (f Field) encoded() Field {
+	switch strings.ToLower(f.Name) {
+	case "from", "sender", "to", "cc", "reply-to":
+		if parsed, err := mail.ParseAddressList(f.Value); err == nil {
+			return Field{f.Name, Addresses(parsed)}
+		}
+	}
+	return Field{f.Name, encodeText(f.Value)}
 }
 
 func checkName(name string) error {

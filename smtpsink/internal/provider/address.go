@@ -3,6 +3,8 @@ package provider
 import (
 	"net/mail"
 	"strings"
+
+	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
 // contact is an address as a request gives it. Without a Name, Email may be a whole address list.
@@ -32,6 +34,7 @@ func parseContacts(field string, given ...contact) (addresses []*mail.Address, r
 		}
 		if err != nil && refusal == nil {
 			refusal = invalid(field, "The %q field has an invalid address: %.200q.", field, text)
+			refusal.Address = wording.Shorten(text, 200)
 		}
 		if len(parsed) == 1 && c.Name != "" {
 			parsed[0].Name = c.Name

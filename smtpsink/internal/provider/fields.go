@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,7 +16,12 @@ const (
 	traceKey = "trace_id"
 	// maxList is the longest list that any provider takes.
 	maxList = 1000
+	// maxUnix is late in the year 9999, past which JSON has no time.
+	maxUnix = 253402300799 - 24*60*60
 )
+
+// embeddedName finds the names of our own embedded structs, which encoding/json puts in the path of a field.
+var embeddedName = regexp.MustCompile(`\b(?:sendGrid|ses)[A-Z]\w*\.`)
 
 func decode[T any](body []byte, into *T) *Refusal {
 	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), into)
@@ -23,6 +29,7 @@ func decode[T any](body []byte, into *T) *Refusal {
 		if wrong.Field == "" {
 			return invalid("", "The request body cannot be a JSON %s.", wrong.Value)
 		}
+		wrong.Field = embeddedName.ReplaceAllString(wrong.Field, "")
 		return invalid(wrong.Field, "The %q field cannot be a JSON %s.", wrong.Field, wrong.Value)
 	}
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -43,7 +50,8 @@ func (l *list[T]) UnmarshalJSON(data []byte) error {
 	}
 	items := json.NewDecoder(bytes.NewReader(data))
 	_, err := items.Token()
-	for *l = nil; err == nil && items.More(); {
+	*l = list[T]{}
+	for err == nil && items.More() {
 		if len(*l) == maxList {
 			return fmt.Errorf("a list has more than %d items", maxList)
 		}
@@ -63,6 +71,25 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	}
 	*s = scalar(data)
 	return nil
+}
+
+// object is a JSON object, or the empty array that PHP writes for one.
+type object map[string]scalar
+
+func (o *object) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' && len(bytes.TrimSpace(data[1:len(data)-1])) == 0 {
+		return nil
+	}
+	return json.Unmarshal(data, (*map[string]scalar)(o))
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' })
+}
+
+// isTagText reports whether a tag's name or value has only ASCII letters, digits, "_", "-" and what else is allowed.
+func isTagText(text, also string) bool {
+	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"+also) == ""
 }
 
 // binary is base64, an array of bytes, or a Node.js Buffer as JSON.stringify writes it.
@@ -93,21 +120,32 @@ type pair struct {
 }
 
 // pairs returns a map's entries in a stable order.
-func pairs(m map[string]scalar) []pair {
+func pairs[M ~map[string]V, V ~string](m M) []pair {
 	var all []pair
 	for _, name := range slices.Sorted(maps.Keys(m)) {
-		all = append(all, pair{name, m[name]})
+		all = append(all, pair{name, scalar(m[name])})
 	}
 	return all
 }
 
-func traceOf(tags []pair) string {
-	for _, tag := range tags {
-		if tag.Name == traceKey {
-			return string(tag.Value)
-		}
+// merged returns the entries of both maps, and the second's where both have one.
+func merged[V any](defaults, own map[string]V) map[string]V {
+	all := map[string]V{}
+	maps.Copy(all, defaults)
+	maps.Copy(all, own)
+	return all
+}
+
+// metadata returns tags by name, or nil if there are none.
+func metadata(tags []pair) map[string]string {
+	if len(tags) == 0 {
+		return nil
 	}
-	return ""
+	values := map[string]string{}
+	for _, tag := range tags {
+		values[tag.Name] = string(tag.Value)
+	}
+	return values
 }
 
 // templateData returns JSON that was sent inside a string. What is not JSON is kept as that string.

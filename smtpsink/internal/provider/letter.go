@@ -3,12 +3,13 @@ package provider
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/mail"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/compose"
@@ -23,12 +24,14 @@ type letter struct {
 	// bodies are the alternative forms of the content, plainest first.
 	bodies      []compose.Part
 	attachments []compose.Part
-	// raw, if set, is the whole message, and the fields above add only to its envelope.
+	// raw, if set, is the whole message. The addresses above are then only its envelope.
 	raw []byte
 	// about is completed and stored with the message.
 	about inbox.Provider
 	// refusal is a fault that the provider's own rules found.
 	refusal *Refusal
+	// dropped and queue become the [Mail]'s.
+	dropped, queue string
 }
 
 // addBody adds a form of the content, unless it is empty.
@@ -45,6 +48,28 @@ func (l *letter) require(field string, present bool) {
 	}
 }
 
+// forbid refuses the letter if it breaks a rule of the provider's.
+func (l *letter) forbid(broken bool, field, format string, args ...any) {
+	if broken && l.refusal == nil {
+		l.refusal = invalid(field, format, args...)
+	}
+}
+
+// schedule notes when the letter is to be sent, and refuses a time further ahead than the provider allows.
+func (l *letter) schedule(field, written string, due, now time.Time, limit time.Duration) {
+	l.about.Scheduled = written
+	if l.refusal = cmp.Or(l.refusal, tooFar(field, due, now, limit)); l.refusal == nil {
+		l.about.Due = due.UTC()
+	}
+}
+
+func tooFar(field string, due, now time.Time, limit time.Duration) *Refusal {
+	if due.Sub(now) <= limit {
+		return nil
+	}
+	return invalid(field, "The %q field is %s, more than %.0f hours ahead.", field, due.UTC().Format(time.RFC3339), limit.Hours())
+}
+
 func (l *letter) hosted() bool { return l.about.Template != "" }
 
 // addressed holds a letter's parsed addresses by header name.
@@ -52,9 +77,10 @@ type addressed map[string][]*mail.Address
 
 // add turns a letter into one of the call's mails.
 func (c *Call) add(l letter) {
-	l.about.Name, l.about.Composed = c.api.Name, l.raw == nil
-	m := Mail{Message: inbox.Message{ID: c.options.NewID(), Via: inbox.ViaAPI, Provider: &l.about}}
+	l.about.Name, l.about.Composed = c.api.Name, l.about.Composed || l.raw == nil
+	m := Mail{Message: inbox.Message{ID: c.options.NewID(), Via: inbox.ViaAPI, Provider: &l.about}, Dropped: l.dropped, queue: l.queue}
 	l.about.MessageID = cmp.Or(l.about.MessageID, m.ID)
+	l.about.TraceID = cmp.Or(l.about.TraceID, l.about.Metadata[traceKey])
 	if !l.hosted() {
 		l.about.TemplateData = nil
 	}
@@ -63,6 +89,9 @@ func (c *Call) add(l letter) {
 	if n := len(m.Envelope.To); n > c.api.maxRecipients {
 		refusal = invalid("to", "The message has %d recipients: the limit is %d.", n, c.api.maxRecipients)
 		m.Envelope.To = slices.Clone(m.Envelope.To[:c.api.maxRecipients])
+	}
+	for _, address := range append([]string{m.Envelope.From}, m.Envelope.To...) {
+		l.forbid(c.api.asciiOnly && !isASCII(address), "to", "The address %.200q has characters that are not ASCII.", address)
 	}
 	if m.Refusal = cmp.Or(refusal, l.refusal); m.Refusal == nil && c.room >= 0 {
 		m.Raw, m.Refusal = c.write(l, m.ID, addresses)
@@ -119,18 +148,23 @@ func (c *Call) write(l letter, id string, addresses addressed) ([]byte, *Refusal
 	raw := l.raw
 	if raw == nil {
 		var err error
-		if raw, err = l.message(id, addresses, c.options.Now).Bytes(); err != nil {
+		date := slices.MaxFunc([]time.Time{c.options.Now, l.about.Due}, time.Time.Compare)
+		if raw, err = l.message(id, addresses, date).Bytes(); err != nil {
 			return nil, invalid("headers", "%v.", err)
 		}
 	}
-	c.room -= len(raw) + len(l.about.TemplateData)
-	if len(raw) > c.options.MessageBytes {
+	c.room -= len(raw) + len(l.about.TemplateData) + sizeOf(l.about.Metadata)
+	if len(raw) > c.maxBytes() {
 		return nil, c.messageTooLarge()
 	}
 	return bytes.Clone(raw), nil
 }
 
-func (c *Call) messageTooLarge() *Refusal { return tooLarge("The message is", c.options.MessageBytes) }
+func (c *Call) maxBytes() int {
+	return min(c.options.MessageBytes, cmp.Or(c.api.maxBytes, math.MaxInt))
+}
+
+func (c *Call) messageTooLarge() *Refusal { return tooLarge("The message is", c.maxBytes()) }
 
 func tooLarge(what string, limit int) *Refusal {
 	return &Refusal{Status: http.StatusRequestEntityTooLarge, Text: fmt.Sprintf("%s too large: the limit is %d bytes.", what, limit)}
@@ -139,50 +173,4 @@ func tooLarge(what string, limit int) *Refusal {
 // stopped says that the call will be refused, so that adding more would only cost time.
 func (c *Call) stopped() bool {
 	return c.room < 0 || !c.Partial && len(c.Mails) > 0 && c.Mails[len(c.Mails)-1].Refusal != nil
-}
-
-// personalize replaces each key by its value in a letter's subject, headers, bodies and trace ID.
-func (c *Call) personalize(l *letter, values []pair) {
-	if len(values) == 0 {
-		return
-	}
-	var oldNew []string
-	for _, value := range slices.Backward(values) { // of two sorted keys, the longer comes first
-		if value.Name != "" {
-			oldNew = append(oldNew, value.Name, string(value.Value))
-		}
-	}
-	replacer := strings.NewReplacer(oldNew...)
-	room := c.options.MessageBytes
-	replace := func(text string) string {
-		out := cappedBuffer{room: room}
-		if _, err := replacer.WriteString(&out, text); err != nil {
-			l.refusal, room = c.messageTooLarge(), 0
-			return ""
-		}
-		room = out.room
-		c.room -= max(0, len(text)-len(out.text)) // what was read costs time, even if little is left of it
-		return string(out.text)
-	}
-	l.subject, l.about.TraceID = replace(l.subject), replace(l.about.TraceID)
-	l.headers, l.bodies = slices.Clone(l.headers), slices.Clone(l.bodies)
-	for i, header := range l.headers {
-		l.headers[i].Value = scalar(replace(string(header.Value)))
-	}
-	for i, body := range l.bodies {
-		l.bodies[i].Content = []byte(replace(string(body.Content)))
-	}
-}
-
-type cappedBuffer struct {
-	text []byte
-	room int
-}
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if len(p) > b.room {
-		return 0, errors.New("no room")
-	}
-	b.text, b.room = append(b.text, p...), b.room-len(p)
-	return len(p), nil
 }

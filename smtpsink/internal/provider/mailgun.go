@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"net/mail"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sentproof/sentproof/inbox"
 )
@@ -14,6 +17,7 @@ import (
 func mailgun() API {
 	return API{
 		Name: "mailgun", paths: []string{"/v3/{domain}/messages", "/v3/{domain}/messages.mime"}, maxRecipients: maxList,
+		maxBytes: 25 << 20, queries: map[string]query{"DELETE /v3/{domain}/envelopes": mailgunClearQueue},
 		read: readMailgun, success: mailgunSuccess, failure: mailgunFailure,
 	}
 }
@@ -27,8 +31,9 @@ func readMailgun(c *Call, r *http.Request, body []byte) *Refusal {
 	l := letter{
 		from: contact{Email: fields.get("from")}, subject: fields.get("subject"),
 		to: contacts(fields.all("to")...), cc: contacts(fields.all("cc")...), bcc: contacts(fields.all("bcc")...),
-		about: inbox.Provider{MessageID: id, TraceID: fields.get("v:" + traceKey), Scheduled: fields.get("o:deliverytime"), Template: fields.get("template")},
+		about: inbox.Provider{MessageID: id, Metadata: mailgunVariables(fields), Tags: fields.all("o:tag"), Template: fields.get("template")},
 	}
+	at, variables := fields.get("o:deliverytime"), fields.get("recipient-variables")
 	if mode := strings.ToLower(fields.get("o:testmode")); mode == "yes" || mode == "true" {
 		c.DryRun = "o:testmode"
 	}
@@ -36,30 +41,61 @@ func readMailgun(c *Call, r *http.Request, body []byte) *Refusal {
 	if strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), ".mime") {
 		l.raw = []byte(fields.get("message"))
 		l.require("message", len(l.raw) > 0)
-		c.add(l)
-		return nil
+		asked := readRelayFields(l.raw)
+		at, variables = cmp.Or(at, asked.deliverBy), cmp.Or(variables, asked.recipientVariables)
+	} else {
+		l.addBody("text/plain", fields.get("text"))
+		l.addBody("text/x-amp-html", fields.get("amp-html"))
+		l.addBody("text/html", fields.get("html"))
+		l.require("text or html", len(l.bodies) > 0 || l.hosted())
+		addMailgunExtras(&l, fields)
 	}
-	l.addBody("text/plain", fields.get("text"))
-	l.addBody("text/x-amp-html", fields.get("amp-html"))
-	l.addBody("text/html", fields.get("html"))
-	l.require("text or html", len(l.bodies) > 0 || l.hosted())
-	addMailgunExtras(&l, fields)
-	if variables := fields.get("recipient-variables"); variables != "" && l.refusal == nil {
+	if at != "" {
+		l.queue = mailgunQueue(r.PathValue("domain"))
+	}
+	return addMailgun(c, l, at, variables)
+}
+
+func mailgunVariables(fields form) map[string]string {
+	var variables []pair
+	for _, f := range fields {
+		if name, ok := strings.CutPrefix(f.name, "v:"); ok {
+			variables = append(variables, pair{name, scalar(f.Content)})
+		}
+	}
+	return metadata(variables)
+}
+
+// addMailgun adds a letter with its time of delivery and its recipients' variables, either of which may be empty.
+func addMailgun(c *Call, l letter, at, variables string) *Refusal {
+	if at != "" {
+		due, err := mail.ParseDate(at)
+		if seconds, notUnix := strconv.ParseFloat(at, 64); notUnix == nil && seconds >= 0 && seconds < maxUnix {
+			due, err = time.Unix(int64(seconds), 0), nil
+		}
+		l.forbid(err != nil, "o:deliverytime", `The time of delivery is not an RFC 2822 date: %.200q.`, at)
+		l.schedule("o:deliverytime", at, due, c.options.Now, 7*24*time.Hour) // three days on the smaller plans
+	}
+	if variables != "" && l.refusal == nil {
 		return addMailgunBatch(c, l, variables)
 	}
 	c.add(l)
 	return nil
 }
 
+func mailgunQueue(domain string) string { return "mailgun/" + strings.ToLower(domain) }
+
+func mailgunClearQueue(c *Call, r *http.Request, _ []byte) (Response, *Refusal) {
+	err := c.editQueue(mailgunQueue(r.PathValue("domain")), r, func(q *Queued) { q.State = Cancelled })
+	return jsonResponse(http.StatusOK, map[string]string{"message": "done"}), unavailable(err)
+}
+
 // addMailgunExtras reads the fields that can come in any number.
 func addMailgunExtras(l *letter, fields form) {
-	variables := map[string]string{}
 	for _, f := range fields {
 		switch kind, name, _ := strings.Cut(f.name, ":"); kind {
 		case "h":
 			l.headers = append(l.headers, pair{name, scalar(f.Content)})
-		case "v":
-			variables[name] = string(f.Content)
 		case "inline":
 			f.Inline, f.ContentID = true, f.Filename
 			fallthrough
@@ -74,19 +110,22 @@ func addMailgunExtras(l *letter, fields form) {
 	}
 	l.about.TemplateData = templateData(cmp.Or(fields.get("t:variables"), fields.get("h:X-Mailgun-Variables")))
 	if len(l.about.TemplateData) == 0 {
-		l.about.TemplateData, _ = json.Marshal(variables)
+		l.about.TemplateData, _ = json.Marshal(merged(l.about.Metadata, nil))
 	}
 }
 
 // addMailgunBatch adds a mail for each address in "to", with its own variables filled in.
 func addMailgunBatch(c *Call, shared letter, variables string) *Refusal {
-	var byRecipient map[string]map[string]scalar
+	var byRecipient map[string]object
 	if err := json.Unmarshal([]byte(variables), &byRecipient); err != nil {
 		return invalid("recipient-variables", `The "recipient-variables" field is not a JSON object with an object for each address.`)
 	}
 	recipients, refusal := parseContacts("to", shared.to...)
 	if refusal = cmp.Or(refusal, batchSize(len(recipients), maxList)); refusal != nil {
 		return refusal
+	}
+	if shared.raw != nil {
+		shared.headers = []pair{{recipientVariablesField, ""}} // it holds everybody's values
 	}
 	for _, recipient := range recipients {
 		l := shared

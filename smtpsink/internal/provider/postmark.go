@@ -3,9 +3,12 @@ package provider
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"path"
 	"strings"
 	"time"
+	"unicode/utf16"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/compose"
@@ -14,16 +17,17 @@ import (
 func postmark() API {
 	return API{
 		Name: "postmark", paths: []string{"/email", "/email/batch", "/email/withTemplate", "/email/batchWithTemplates"}, maxRecipients: 50,
-		ListsInactive: true,
-		read:          readPostmark, success: postmarkSuccess, failure: postmarkFailure,
+		ListsInactive: true, maxBytes: 10 << 20,
+		read: readPostmark, success: postmarkSuccess, failure: postmarkFailure,
 	}
 }
 
 type postmarkEmail struct {
 	From, To, Cc, Bcc, ReplyTo  string
 	Subject, TextBody, HTMLBody string
+	Tag, MessageStream          string
 	Headers                     list[pair]
-	Metadata                    map[string]scalar
+	Metadata                    object
 	Attachments                 list[struct {
 		Content                      binary
 		Name, ContentType, ContentID string
@@ -60,9 +64,14 @@ func (e postmarkEmail) letter(templated bool) letter {
 	l := letter{
 		from: contact{Email: e.From}, to: contacts(e.To), cc: contacts(e.Cc), bcc: contacts(e.Bcc), replyTo: contacts(e.ReplyTo),
 		subject: e.Subject, headers: e.Headers,
-		about: inbox.Provider{MessageID: newUUID(), TraceID: string(e.Metadata[traceKey]), TemplateData: e.TemplateModel},
+		about: inbox.Provider{MessageID: newUUID(), Metadata: metadata(pairs(e.Metadata)), Stream: e.MessageStream, TemplateData: e.TemplateModel},
 	}
+	if e.Tag != "" {
+		l.about.Tags = []string{e.Tag}
+	}
+	l.about.Unsubscribes = strings.Contains(e.MessageStream, "broadcast")
 	l.require("From", e.From != "")
+	e.checkLengths(&l)
 	if templated {
 		if e.TemplateID == "0" { // what typed SDKs send along with an alias
 			e.TemplateID = ""
@@ -75,11 +84,38 @@ func (e postmarkEmail) letter(templated bool) letter {
 		l.require("TextBody or HtmlBody", len(l.bodies) > 0)
 	}
 	for _, file := range e.Attachments {
+		l.require("Attachments.Name", file.Name != "")
+		if extension := strings.ToLower(path.Ext(file.Name)); extension != "" && strings.Contains(postmarkForbidden, extension+" ") {
+			l.refusal = &Refusal{Reason: Forbidden, Text: fmt.Sprintf("An attachment cannot be of the type %s.", extension)}
+		}
 		l.attachments = append(l.attachments, compose.Part{
 			MediaType: file.ContentType, Filename: file.Name, ContentID: file.ContentID, Inline: file.ContentID != "", Content: file.Content,
 		})
 	}
 	return l
+}
+
+// postmarkForbidden lists the file extensions that Postmark does not send.
+const postmarkForbidden = ".vbs .exe .bin .bat .chm .com .cpl .crt .hlp .hta .inf .ins .isp .jse .lnk .mdb " +
+	".pcd .pif .reg .scr .sct .shs .vbe .vba .wsf .wsh .wsl .msc .msi .msp .mst "
+
+func (e postmarkEmail) checkLengths(l *letter) {
+	limit := func(what, text string, most int) {
+		l.forbid(len(utf16.Encode([]rune(text))) > most, "", "%s is longer than %d characters: %.200q.", what, most, text)
+	}
+	limit("From", e.From, 255)
+	limit("Subject", e.Subject, 2000)
+	limit("Tag", e.Tag, 1000)
+	l.forbid(len(e.Metadata) > 10, "", "Metadata has %d fields: the limit is 10.", len(e.Metadata))
+	for _, field := range pairs(e.Metadata) {
+		limit("A Metadata name", field.Name, 20)
+		limit("A Metadata value", string(field.Value), 80)
+	}
+}
+
+// postmarkInactive words a list of addresses as the SDKs expect, since they read it back out of the text.
+func postmarkInactive(addresses string) string {
+	return "inactive addresses: " + strings.ToLower(addresses) + ". Inactive recipients have had a hard bounce or a spam complaint."
 }
 
 type postmarkResult struct {
@@ -95,7 +131,7 @@ func postmarkSuccess(c *Call) Response {
 	for _, mail := range c.Mails {
 		result := postmarkResult{To: mail.to, SubmittedAt: c.options.Now, MessageID: mail.Provider.MessageID, Message: "OK"}
 		if len(mail.Inactive) > 0 {
-			result.Message = "Message OK, but will not deliver to these inactive addresses: " + strings.Join(mail.Inactive, ", ") + "."
+			result.Message = "Message OK, but will not deliver to these " + postmarkInactive(strings.Join(mail.Inactive, ", "))
 		}
 		if mail.Refusal != nil {
 			result = postmarkError(*mail.Refusal)
@@ -115,7 +151,13 @@ func postmarkError(r Refusal) postmarkResult {
 	case r.Reason == Malformed:
 		code = 402
 	case r.Reason == Rejected:
-		code = 406
+		code, r.Text = 406, r.Text+". Found "+postmarkInactive(r.Address)
+	case r.Reason == Forbidden:
+		code = 411
+	case r.Reason == Missing && strings.HasPrefix(r.Field, "Template"):
+		code = 1101
+	case r.Reason == Invalid && r.Field != "" && r.Address != "":
+		r.Text = fmt.Sprintf("Invalid '%s' address: '%s'.", http.CanonicalHeaderKey(r.Field), r.Address)
 	case r.Reason == TooMany:
 		code = 410
 	case r.Status == http.StatusUnauthorized:

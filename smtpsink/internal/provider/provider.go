@@ -8,7 +8,10 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -19,34 +22,39 @@ type API struct {
 	Name string
 	// ListsInactive says that a mail goes to its other recipients when one is refused, and the answer names that one.
 	ListsInactive bool
-	paths         []string
-	// maxRecipients is the provider's own limit for one message.
-	maxRecipients int
+	// paths take mail by POST, and queries are the patterns of the routes that send none.
+	paths   []string
+	queries map[string]query
+	// maxRecipients and maxBytes are the provider's own limits for one message. No maxBytes is none.
+	maxRecipients, maxBytes int
+	// asciiOnly says that the provider refuses an address that needs SMTPUTF8.
+	asciiOnly bool
 	// read adds the request's mail to the call.
 	read    func(c *Call, r *http.Request, body []byte) *Refusal
 	success func(*Call) Response
 	failure func(Refusal) Response
 }
 
+// query answers a request that sends no mail.
+type query func(c *Call, r *http.Request, body []byte) (Response, *Refusal)
+
 // APIs returns every provider.
 func APIs() []API {
-	return []API{sendGrid(), ses(), resend(), postmark(), mailgun(), mailpit()}
+	return []API{sendGrid(), ses(), sesV1(), resend(), postmark(), mailgun(), mailpit()}
 }
 
 // Routes returns the [http.ServeMux] patterns of the API. Some SDKs end a path with a slash.
 func (a API) Routes() []string {
-	var routes []string
+	patterns := slices.Sorted(maps.Keys(a.queries))
 	for _, path := range a.paths {
-		routes = append(routes, "POST "+path, "POST "+path+"/{$}")
+		patterns = append(patterns, "POST "+path)
 	}
-	return routes
-}
-
-// Routes returns the patterns of every API.
-func Routes() []string {
 	var routes []string
-	for _, api := range APIs() {
-		routes = append(routes, api.Routes()...)
+	for _, pattern := range patterns {
+		if !strings.HasSuffix(pattern, " ") {
+			routes = append(routes, pattern)
+		}
+		routes = append(routes, pattern+"/{$}")
 	}
 	return routes
 }
@@ -58,6 +66,7 @@ type Options struct {
 	Now   time.Time
 	// MessageBytes bounds one message, and CallBytes all that one request expands to.
 	MessageBytes, CallBytes int
+	Queues                  Queues
 }
 
 // Call is one request to send.
@@ -71,11 +80,16 @@ type Call struct {
 	DryRun string
 	// IdempotencyKey is set if the provider honours one and the request has it.
 	IdempotencyKey string
+	// Answer is set for a request that sends no mail, and Unserved for one that is not understood.
+	Answer   *Response
+	Unserved *Unserved
 
 	api     API
 	options Options
 	// batch says that the response lists its mails.
 	batch bool
+	// action is the operation, where the path does not name it.
+	action string
 	// room is what is left of the options' CallBytes.
 	room int
 }
@@ -86,16 +100,43 @@ type Mail struct {
 	Refusal *Refusal
 	// Inactive holds the recipients that were dropped from a mail that is otherwise accepted.
 	Inactive []string
+	// Dropped says why the provider accepts the mail and never delivers it.
+	Dropped string
 	// to is the To header, which some providers repeat in their answer.
 	to string
+	// queue is the name by which the provider's routes find the mail again.
+	queue string
+}
+
+// Deliverable reports whether the mail is still bound for anyone.
+func (m Mail) Deliverable() bool {
+	return m.Refusal == nil && m.Dropped == "" && len(m.Envelope.To) > 0
 }
 
 // Read parses a request.
 func (a API) Read(r *http.Request, body []byte, options Options) *Call {
 	c := &Call{api: a, options: options, room: options.CallBytes}
-	c.Refusal = a.read(c, r, body)
+	if answer := a.queries[strings.TrimSuffix(r.Pattern, "/{$}")]; answer != nil {
+		c.answer(answer(c, r, body))
+		return c
+	}
+	return c.finish(a.read(c, r, body))
+}
+
+func (c *Call) answer(response Response, refusal *Refusal) {
+	if refusal != nil {
+		response = c.api.failure(*refusal)
+	}
+	if c.Unserved == nil {
+		c.Answer = &response
+	}
+}
+
+// finish decides whether the call as a whole is refused, now that it has been read.
+func (c *Call) finish(refusal *Refusal) *Call {
+	c.Refusal = refusal
 	if c.room < 0 {
-		c.Refusal = tooLarge("Together, the request's messages are", options.CallBytes)
+		c.Refusal = tooLarge("Together, the request's messages are", c.options.CallBytes)
 	}
 	for _, mail := range c.Mails {
 		if !c.Partial {
@@ -120,6 +161,8 @@ const (
 	Malformed            // the body cannot be parsed
 	Missing              // a required field is absent
 	TooMany              // the batch is too long
+	Past                 // the time to send has passed
+	Forbidden            // an attachment is of a type that the provider does not send
 	Rejected             // the request is sound, but its mail is not wanted
 	BadKey               // the idempotency key is malformed
 	KeyReused            // the idempotency key was used for another request
@@ -133,7 +176,9 @@ type Refusal struct {
 	Reason Reason
 	// Field is the part of the request that is at fault, in common words such as "from".
 	Field string
-	Text  string
+	// Address is the one that is at fault, which some SDKs read out of the provider's wording.
+	Address string
+	Text    string
 }
 
 func invalid(field, format string, args ...any) *Refusal {
@@ -142,6 +187,16 @@ func invalid(field, format string, args ...any) *Refusal {
 
 func missing(field string) *Refusal {
 	return &Refusal{Reason: Missing, Field: field, Text: fmt.Sprintf("The %q field is missing or empty.", field)}
+}
+
+func notFound(text string) *Refusal { return &Refusal{Status: http.StatusNotFound, Text: text} }
+
+// unavailable returns the refusal for a store that failed, or nil.
+func unavailable(err error) *Refusal {
+	if err == nil {
+		return nil
+	}
+	return &Refusal{Status: http.StatusServiceUnavailable, Text: "The sink's store failed: " + err.Error()}
 }
 
 func batchSize(n, limit int) *Refusal {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -15,7 +16,9 @@ import (
 func resend() API {
 	return API{
 		Name: "resend", paths: []string{"/emails", "/emails/batch"}, maxRecipients: 150, // 50 each in to, cc and bcc
-		read: readResend, success: resendSuccess, failure: resendFailure,
+		maxBytes: 40 << 20, asciiOnly: true,
+		queries: map[string]query{"GET /emails/{id}": resendShow, "PATCH /emails/{id}": resendMove, "POST /emails/{id}/cancel": resendCancel},
+		read:    readResend, success: resendSuccess, failure: resendFailure,
 	}
 }
 
@@ -34,19 +37,34 @@ type resendEmail struct {
 	From, Subject, Text, HTML string
 	To, Cc, Bcc               resendAddresses
 	ReplyTo                   resendAddresses `json:"reply_to"`
-	Headers                   map[string]scalar
+	Headers                   object
 	Tags                      list[pair]
 	ScheduledAt               string `json:"scheduled_at"`
-	Attachments               list[struct {
-		Content        binary
-		Filename, Path string
-		ContentType    string `json:"content_type"`
-		ContentID      string `json:"content_id"`
-	}]
-	Template struct {
+	Attachments               list[resendAttachment]
+	Template                  struct {
 		ID        string
 		Variables json.RawMessage
 	}
+}
+
+type resendAttachment struct {
+	Content        resendContent
+	Filename, Path string
+	ContentType    string `json:"content_type"`
+	ContentID      string `json:"content_id"`
+}
+
+// resendContent is binary, or a calendar as plain text, which is how Resend wants one.
+type resendContent binary
+
+func (c *resendContent) UnmarshalJSON(data []byte) error {
+	err := (*binary)(c).UnmarshalJSON(data)
+	var text string
+	if err != nil && json.Unmarshal(data, &text) == nil && strings.Contains(strings.ToUpper(text), "BEGIN:VCALENDAR") {
+		*c = resendContent(text)
+		return nil
+	}
+	return err
 }
 
 func readResend(c *Call, r *http.Request, body []byte) *Refusal {
@@ -63,7 +81,7 @@ func readResend(c *Call, r *http.Request, body []byte) *Refusal {
 	}
 	c.IdempotencyKey = r.Header.Get("Idempotency-Key")
 	for _, email := range emails {
-		l := email.letter()
+		l := email.letter(c.options.Now)
 		if !c.batch { // the mails of a batch share its key, and are no copies of each other for that
 			l.about.IdempotencyKey = c.IdempotencyKey
 		}
@@ -75,18 +93,29 @@ func readResend(c *Call, r *http.Request, body []byte) *Refusal {
 	return nil
 }
 
-func (e resendEmail) letter() letter {
+func (e resendEmail) letter(now time.Time) letter {
 	l := letter{
 		from: contact{Email: e.From}, to: contacts(e.To...), cc: contacts(e.Cc...), bcc: contacts(e.Bcc...), replyTo: contacts(e.ReplyTo...),
 		subject: e.Subject, headers: pairs(e.Headers),
 		about: inbox.Provider{
-			MessageID: newUUID(), TraceID: traceOf(e.Tags), Scheduled: e.ScheduledAt, Template: e.Template.ID, TemplateData: e.Template.Variables,
+			MessageID: newUUID(), Metadata: metadata(e.Tags), Scheduled: e.ScheduledAt, Template: e.Template.ID, TemplateData: e.Template.Variables,
 		},
 	}
 	l.addBody("text/plain", e.Text)
 	l.addBody("text/html", e.HTML)
-	if len(e.To) > 50 {
-		l.refusal = invalid("to", `The "to" field has %d addresses: the limit is 50.`, len(e.To))
+	l.queue = resendQueue(l.about.MessageID)
+	if e.ScheduledAt != "" {
+		l.about.Due, l.refusal = resendDue(e.ScheduledAt, now)
+	}
+	l.require("to", len(e.To) > 0)
+	l.forbid(max(len(e.To), len(e.Cc), len(e.Bcc)) > 50, "to", `Each of "to", "cc" and "bcc" takes at most 50 addresses.`)
+	l.forbid(l.hosted() && len(l.bodies) > 0, "template", `A "template" cannot be sent together with "html" or "text".`)
+	l.forbid(strings.Contains(e.Subject, "\n"), "subject", `The "subject" field cannot have a line break.`)
+	for _, tag := range e.Tags {
+		for _, text := range []string{tag.Name, string(tag.Value)} {
+			l.forbid(tag.Name == "" || !isTagText(text, "") || len(text) > 256, "tags",
+				"A tag's name and value have at most 256 ASCII letters, numbers, underscores or dashes, unlike %.200q.", text)
+		}
 	}
 	l.require("subject", e.Subject != "" || l.hosted())
 	l.require("html or text", len(l.bodies) > 0 || l.hosted())
@@ -150,6 +179,8 @@ func resendFailure(r Refusal) Response {
 		name = "missing_api_key"
 	case r.Status == http.StatusForbidden:
 		name = "invalid_api_key"
+	case r.Status == http.StatusNotFound:
+		name = "not_found"
 	case r.Status == http.StatusTooManyRequests:
 		name = "rate_limit_exceeded"
 	case r.Status >= http.StatusInternalServerError:

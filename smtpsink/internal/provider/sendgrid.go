@@ -3,10 +3,9 @@ package provider
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"net/http"
-	"slices"
-	"strings"
+	"strconv"
+	"time"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/compose"
@@ -15,25 +14,31 @@ import (
 func sendGrid() API {
 	return API{
 		Name: "sendgrid", paths: []string{"/v3/mail/send"}, maxRecipients: maxList,
+		maxBytes: 30 << 20, queries: sendGridQueries(),
 		read: readSendGrid, success: sendGridSuccess, failure: sendGridFailure,
 	}
 }
+
+// sendGridAhead is how far ahead SendGrid schedules, and how long it keeps a paused mail past its time.
+const sendGridAhead = 72 * time.Hour
 
 // sendGridShared is what a personalization can override.
 type sendGridShared struct {
 	From       contact
 	Subject    string
-	Headers    map[string]scalar
-	CustomArgs map[string]scalar `json:"custom_args"`
-	SendAt     scalar            `json:"send_at"`
+	Headers    map[string]string
+	CustomArgs map[string]string `json:"custom_args"`
+	SendAt     int64             `json:"send_at"`
 }
 
 type sendGridPersonalization struct {
 	sendGridShared
 	To, Cc, Bcc   list[contact]
-	Substitutions map[string]scalar
+	Substitutions map[string]string
 	TemplateData  json.RawMessage `json:"dynamic_template_data"`
 }
+
+type sendGridSetting struct{ Enable bool }
 
 type sendGridRequest struct {
 	sendGridShared
@@ -46,10 +51,31 @@ type sendGridRequest struct {
 		Type, Filename, Disposition string
 		ContentID                   string `json:"content_id"`
 	}]
-	TemplateID   string `json:"template_id"`
+	TemplateID string `json:"template_id"`
+	BatchID    string `json:"batch_id"`
+	Categories list[string]
+	IPPool     string `json:"ip_pool_name"`
+	ASM        *struct {
+		Group  *int64      `json:"group_id"`
+		Groups list[int64] `json:"groups_to_display"`
+	}
 	MailSettings struct {
-		SandboxMode struct{ Enable bool } `json:"sandbox_mode"`
+		SandboxMode       sendGridSetting `json:"sandbox_mode"`
+		BypassAll         sendGridSetting `json:"bypass_list_management"`
+		BypassSpam        sendGridSetting `json:"bypass_spam_management"`
+		BypassBounce      sendGridSetting `json:"bypass_bounce_management"`
+		BypassUnsubscribe sendGridSetting `json:"bypass_unsubscribe_management"`
+		Footer            struct {
+			sendGridSetting
+			Text, HTML string
+		}
 	} `json:"mail_settings"`
+	Tracking struct {
+		Subscription struct {
+			sendGridSetting
+			Tag string `json:"substitution_tag"`
+		} `json:"subscription_tracking"`
+	} `json:"tracking_settings"`
 }
 
 func readSendGrid(c *Call, _ *http.Request, body []byte) *Refusal {
@@ -63,27 +89,16 @@ func readSendGrid(c *Call, _ *http.Request, body []byte) *Refusal {
 	if request.MailSettings.SandboxMode.Enable {
 		c.DryRun = "sandbox_mode"
 	}
-	shared := letter{
-		replyTo: append(request.ReplyToList, request.ReplyTo),
-		about:   inbox.Provider{MessageID: c.options.NewID(), Template: request.TemplateID},
-	}
-	for _, content := range request.Content {
-		shared.addBody(content.Type, content.Value)
-	}
-	shared.require("content", len(shared.bodies) > 0 || shared.hosted())
-	for _, file := range request.Attachments {
-		shared.require("attachments.filename", file.Filename != "")
-		shared.attachments = append(shared.attachments, compose.Part{
-			MediaType: file.Type, Filename: file.Filename, ContentID: file.ContentID, Inline: file.Disposition == "inline", Content: file.Content,
-		})
-	}
+	shared := request.letter(c.options.NewID())
 	recipients := 0
 	for _, p := range request.Personalizations {
 		if recipients += len(p.To) + len(p.Cc) + len(p.Bcc); recipients > maxList {
 			return invalid("personalizations", "The request has more than %d recipients.", maxList)
 		}
 		l := p.letter(shared, request.sendGridShared)
+		c.scheduleSendGrid(&l, cmp.Or(p.SendAt, request.SendAt), request.BatchID)
 		c.personalize(&l, pairs(p.Substitutions))
+		l.about.Metadata = merged(request.CustomArgs, p.CustomArgs) // they take no substitutions
 		if c.add(l); c.stopped() {
 			break
 		}
@@ -91,30 +106,50 @@ func readSendGrid(c *Call, _ *http.Request, body []byte) *Refusal {
 	return nil
 }
 
+func (c *Call) scheduleSendGrid(l *letter, at int64, batch string) {
+	if at == 0 {
+		return
+	}
+	l.schedule("send_at", strconv.FormatInt(at, 10), time.Unix(min(max(at, 0), maxUnix), 0), c.options.Now, sendGridAhead)
+	if batch != "" {
+		l.queue = sendGridQueue(batch)
+	}
+}
+
+// letter returns what all personalizations share.
+func (r sendGridRequest) letter(id string) letter {
+	l := letter{replyTo: append(r.ReplyToList, r.ReplyTo), about: inbox.Provider{MessageID: id, Template: r.TemplateID, Tags: r.Categories}}
+	tracking := r.Tracking.Subscription
+	l.about.Unsubscribes = r.ASM != nil || tracking.Enable
+	if tracking.Enable {
+		l.about.UnsubscribeTag = tracking.Tag
+	}
+	footers := map[string]string{}
+	if footer := r.MailSettings.Footer; footer.Enable {
+		footers = map[string]string{"text/plain": "\n" + footer.Text, "text/html": footer.HTML}
+	}
+	for _, content := range r.Content {
+		l.addBody(content.Type, content.Value+footers[content.Type])
+		delete(footers, content.Type)
+	}
+	for _, file := range r.Attachments {
+		l.attachments = append(l.attachments, compose.Part{
+			MediaType: file.Type, Filename: file.Filename, ContentID: file.ContentID, Inline: file.Disposition == "inline", Content: file.Content,
+		})
+	}
+	r.checkContent(&l)
+	r.checkSettings(&l)
+	return l
+}
+
 func (p sendGridPersonalization) letter(l letter, shared sendGridShared) letter {
 	l.from, l.subject = cmp.Or(p.From, shared.From), cmp.Or(p.Subject, shared.Subject)
 	l.to, l.cc, l.bcc = p.To, p.Cc, p.Bcc
-	l.about.TraceID = string(cmp.Or(p.CustomArgs[traceKey], shared.CustomArgs[traceKey]))
 	l.about.TemplateData = p.TemplateData
-	if at := cmp.Or(p.SendAt, shared.SendAt); at != "0" {
-		l.about.Scheduled = string(at)
-	}
-	headers := map[string]scalar{}
-	maps.Copy(headers, shared.Headers)
-	maps.Copy(headers, p.Headers)
-	l.headers = pairs(headers)
-
-	l.require("from", l.from.Email != "")
-	l.require("personalizations.to", len(p.To) > 0)
-	l.require("subject", l.subject != "" || l.hosted())
-	seen := map[string]bool{}
-	for _, recipient := range slices.Concat(p.To, p.Cc, p.Bcc) {
-		address := strings.ToLower(recipient.Email)
-		if seen[address] {
-			l.refusal = invalid("personalizations", "A personalization names %.200q more than once among to, cc and bcc.", recipient.Email)
-		}
-		seen[address] = true
-	}
+	l.headers = pairs(merged(shared.Headers, p.Headers))
+	arguments := merged(shared.CustomArgs, p.CustomArgs)
+	l.about.TraceID = arguments[traceKey]
+	p.check(&l, arguments)
 	return l
 }
 

@@ -3,14 +3,22 @@ package provider
 import (
 	"cmp"
 	"net/http"
+	"net/mail"
+	"slices"
+	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/compose"
 )
 
+const sesMaxRecipients = 50
+
+// ses is version 2 of Amazon's API.
 func ses() API {
 	return API{
-		Name: "ses", paths: []string{"/v2/email/outbound-emails"}, maxRecipients: 50,
+		Name: "ses", paths: []string{"/v2/email/outbound-emails", "/v2/email/outbound-bulk-emails"},
+		queries:       map[string]query{"GET /v2/email/account": sesAccount},
+		maxRecipients: sesMaxRecipients, maxBytes: 40 << 20, asciiOnly: true,
 		read: readSES, success: sesSuccess, failure: sesFailure,
 	}
 }
@@ -26,71 +34,199 @@ type sesExtras struct {
 	}]
 }
 
+type sesSimple struct {
+	sesExtras
+	Subject *sesText
+	Body    struct{ Text, HTML sesText }
+}
+
+type sesRaw struct{ Data binary }
+
+type sesContent struct {
+	Simple   *sesSimple
+	Raw      *sesRaw
+	Template *sesTemplate
+}
+
+type sesDestination struct{ ToAddresses, CcAddresses, BccAddresses list[string] }
+
+// sesRequest is SendEmail or SendBulkEmail. A request of version 1 is read into it too.
 type sesRequest struct {
-	FromEmailAddress string
-	Destination      struct{ ToAddresses, CcAddresses, BccAddresses list[string] }
-	ReplyToAddresses list[string]
-	EmailTags        list[pair]
-	Content          struct {
-		Simple *struct {
-			sesExtras
-			Subject *sesText
-			Body    struct{ Text, HTML sesText }
-		}
-		Raw      *struct{ Data binary }
-		Template *struct {
-			sesExtras
-			TemplateName, TemplateArn, TemplateData string
-		}
+	FromEmailAddress      string
+	ReplyToAddresses      list[string]
+	ConfigurationSetName  string
+	ListManagementOptions *struct{}
+
+	Destination sesDestination
+	EmailTags   list[pair]
+	Content     sesContent
+
+	DefaultEmailTags list[pair]
+	DefaultContent   struct{ Template *sesTemplate }
+	BulkEmailEntries list[sesEntry]
+}
+
+type sesEntry struct {
+	Destination                         sesDestination
+	ReplacementTags, ReplacementHeaders list[pair]
+	ReplacementEmailContent             struct {
+		ReplacementTemplate struct{ ReplacementTemplateData string }
 	}
 }
 
-func readSES(c *Call, _ *http.Request, body []byte) *Refusal {
+func readSES(c *Call, r *http.Request, body []byte) *Refusal {
 	var request sesRequest
 	if refusal := decode(body, &request); refusal != nil {
 		return refusal
 	}
-	to := request.Destination
+	c.batch = strings.Contains(r.URL.Path, "bulk")
+	return request.add(c)
+}
+
+func (r sesRequest) add(c *Call) *Refusal {
+	if !c.batch {
+		c.add(r.letter(c, ""))
+		return nil
+	}
+	if r.DefaultContent.Template == nil {
+		return missing("DefaultContent.Template")
+	}
+	if r.FromEmailAddress == "" {
+		return missing("FromEmailAddress")
+	}
+	if refusal := batchSize(len(r.BulkEmailEntries), sesMaxRecipients); refusal != nil {
+		return refusal
+	}
+	c.Partial = true
+	for _, entry := range r.BulkEmailEntries {
+		template := *r.DefaultContent.Template
+		template.Headers = overridden(template.Headers, entry.ReplacementHeaders)
+		one := r
+		one.Destination, one.Content = entry.Destination, sesContent{Template: &template}
+		one.EmailTags = overridden(r.DefaultEmailTags, entry.ReplacementTags)
+		if c.add(one.letter(c, entry.ReplacementEmailContent.ReplacementTemplate.ReplacementTemplateData)); c.stopped() {
+			break
+		}
+	}
+	return nil
+}
+
+func overridden(defaults, own []pair) []pair {
+	kept := slices.DeleteFunc(slices.Clone(defaults), func(d pair) bool {
+		return slices.ContainsFunc(own, func(o pair) bool { return o.Name == d.Name })
+	})
+	return append(kept, own...)
+}
+
+// letter returns the request's one mail. The replacement is template data that goes before the template's own.
+func (r sesRequest) letter(c *Call, replacement string) letter {
+	to := r.Destination
 	l := letter{
-		from: contact{Email: request.FromEmailAddress}, replyTo: contacts(request.ReplyToAddresses...),
+		from: contact{Email: r.FromEmailAddress}, replyTo: contacts(r.ReplyToAddresses...),
 		to: contacts(to.ToAddresses...), cc: contacts(to.CcAddresses...), bcc: contacts(to.BccAddresses...),
-		about: inbox.Provider{MessageID: newUUID(), TraceID: traceOf(request.EmailTags)},
+		about: inbox.Provider{
+			MessageID: newUUID(), Metadata: metadata(r.EmailTags), Stream: r.ConfigurationSetName,
+			Unsubscribes: r.ListManagementOptions != nil,
+		},
 	}
 	var extras sesExtras
-	switch simple, raw, template := request.Content.Simple, request.Content.Raw, request.Content.Template; {
+	switch simple, raw, template := r.Content.Simple, r.Content.Raw, r.Content.Template; {
+	case simple != nil && (raw != nil || template != nil), raw != nil && template != nil:
+		l.refusal = invalid("Content", "The content is one of Simple, Raw and Template.")
 	case simple != nil:
 		extras, l.subject = simple.sesExtras, cmp.Or(simple.Subject, &sesText{}).Data
 		l.addBody("text/plain", simple.Body.Text.Data)
 		l.addBody("text/html", simple.Body.HTML.Data)
-		l.require("Content.Simple.Subject", simple.Subject != nil)
+		l.require("Subject", simple.Subject != nil)
 	case raw != nil:
 		l.raw = raw.Data
-		l.require("Content.Raw.Data", len(raw.Data) > 0)
+		l.require("Raw.Data", len(raw.Data) > 0)
+		l.forbid(inbox.Message{Raw: l.raw}.Header().Get("From") == "", "from", "The raw message has no From header.")
 	case template != nil:
-		// A template sent along with the request is rendered by SES too.
-		extras, l.about.Template = template.sesExtras, cmp.Or(template.TemplateName, template.TemplateArn, "(inline)")
-		l.about.TemplateData = templateData(template.TemplateData)
+		extras = template.sesExtras
+		template.fill(c, &l, replacement)
+		l.require("FromEmailAddress", r.FromEmailAddress != "")
 	default:
 		l.require("Content", false)
 	}
 	l.headers = extras.Headers
 	for _, file := range extras.Attachments {
+		l.require("Attachments.FileName", file.FileName != "")
 		l.attachments = append(l.attachments, compose.Part{
 			MediaType: file.ContentType, Filename: file.FileName, ContentID: file.ContentID, Inline: file.ContentDisposition == "INLINE", Content: file.RawContent,
 		})
 	}
-	c.add(l)
-	return nil
+	checkSES(&l, r.EmailTags)
+	return l
 }
 
-func sesResponse(status int, key, value string) Response {
-	response := jsonResponse(status, map[string]string{key: value})
+func checkSES(l *letter, tags []pair) {
+	for _, given := range slices.Concat([]contact{l.from}, l.to, l.cc, l.bcc) {
+		_, err := mail.ParseAddress(given.Email)
+		l.forbid(err != nil && given != contact{}, "to", "%.200q is not one address. A name with a comma needs quotes.", given.Email)
+	}
+	for _, tag := range tags {
+		name, value := strings.TrimPrefix(tag.Name, "ses:"), string(tag.Value)
+		l.forbid(name == "" || len(tag.Name) > 255 || !isTagText(name, ""), "tags",
+			"Invalid tag name %.200q: it has 1 to 255 ASCII letters, digits, '_' and '-'.", tag.Name)
+		l.forbid(value == "" || len(value) > 255 || !isTagText(value, ".@"), "tags",
+			"Invalid tag value %.200q: it has 1 to 255 ASCII letters, digits, '_', '-', '.' and '@'.", value)
+	}
+	reserved := strings.Fields("bcc cc content-disposition content-type date from message-id mime-version reply-to return-path subject to")
+	for _, header := range l.headers {
+		value := string(header.Value)
+		l.forbid(slices.Contains(reserved, strings.ToLower(header.Name)), "headers", "SES sets the header %q itself.", header.Name)
+		l.forbid(len(header.Name) > 126 || len(header.Name)+len(value) > 996 || !isASCII(value) || strings.ContainsAny(value, "\r\n"), "headers",
+			"The header %.200q is not printable ASCII, or has more than 996 characters.", header.Name)
+	}
+}
+
+func sesResponse[T any](status int, body T) Response {
+	response := jsonResponse(status, body)
 	response.Header.Set("X-Amzn-Requestid", newUUID())
 	return response
 }
 
+// sesQuota is high enough that a sender which throttles itself by it, as django-ses does, never waits.
+type sesQuota struct{ Max24HourSend, MaxSendRate, SentLast24Hours int }
+
+func newSESQuota() sesQuota { return sesQuota{Max24HourSend: 100_000_000, MaxSendRate: 100_000} }
+
+func sesAccount(*Call, *http.Request, []byte) (Response, *Refusal) {
+	return sesResponse(http.StatusOK, struct {
+		SendQuota                               sesQuota
+		EnforcementStatus                       string
+		SendingEnabled, ProductionAccessEnabled bool
+	}{newSESQuota(), "HEALTHY", true, true}), nil
+}
+
+// sesResult is the outcome of one mail of a bulk request.
+type sesResult struct {
+	Status    string
+	Error     string `json:",omitempty" xml:",omitempty"`
+	MessageID string `json:"MessageId,omitempty" xml:"MessageId,omitempty"`
+}
+
+// sesResults lists the outcomes, under the names that a version of the API has for them.
+func sesResults(c *Call, sent, rejected, invalid string) (results []sesResult) {
+	for _, m := range c.Mails {
+		switch {
+		case m.Refusal == nil:
+			results = append(results, sesResult{Status: sent, MessageID: m.Provider.MessageID})
+		case m.Refusal.Reason == Rejected:
+			results = append(results, sesResult{Status: rejected, Error: m.Refusal.Text})
+		default:
+			results = append(results, sesResult{Status: invalid, Error: m.Refusal.Text})
+		}
+	}
+	return results
+}
+
 func sesSuccess(c *Call) Response {
-	return sesResponse(http.StatusOK, "MessageId", c.Mails[0].Provider.MessageID)
+	if c.batch {
+		return sesResponse(http.StatusOK, map[string][]sesResult{"BulkEmailEntryResults": sesResults(c, "SUCCESS", "MESSAGE_REJECTED", "INVALID_PARAMETER")})
+	}
+	return sesResponse(http.StatusOK, map[string]string{"MessageId": c.Mails[0].Provider.MessageID})
 }
 
 func sesFailure(r Refusal) Response {
@@ -107,7 +243,7 @@ func sesFailure(r Refusal) Response {
 	case r.Status >= http.StatusInternalServerError:
 		kind = "InternalServiceErrorException"
 	}
-	response := sesResponse(cmp.Or(r.Status, http.StatusBadRequest), "message", r.Text)
+	response := sesResponse(cmp.Or(r.Status, http.StatusBadRequest), map[string]string{"message": r.Text})
 	response.Header.Set("X-Amzn-Errortype", kind)
 	return response
 }
