@@ -63,7 +63,7 @@ func stream(id int, keys, data string) string {
 func deflated(data []byte) string {
 	var b bytes.Buffer
 	w := zlib.NewWriter(&b)
-	w.Write(data)
+	_, _ = w.Write(data)
 	w.Close()
 	return b.String()
 }

@@ -20,6 +20,7 @@ var (
 		`|TRY|PHP|TL|Ft|kr|(?i:dollars?|euros?|yen|francs?|rupees?|pesos?|reais|kronor|kroner))\b)`)
 	centsAfter       = regexp.MustCompile(`^ ?(?:¢|(?i:cents?|pence|centavos|centimes)\b)`)
 	scaleAfter       = regexp.MustCompile(`^(?: ?(?i:thousand|million(?:en|s|es)?|billion)\b|[kKM]\b|bn\b|万|萬|만|億|亿|억)`)
+	endsInPrice      = regexp.MustCompile(`(?:\d|[.,]\d{2,3} )$`)
 	hasThreeDecimals = regexp.MustCompile(threeDecimals)
 	uuidPattern      = regexp.MustCompile(`(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`)
 	longDigitRun     = regexp.MustCompile(`\d{3}`)
@@ -172,8 +173,7 @@ func (s *scanner) withUnit(f Fact) Fact {
 	digits := len(digitsOf(f.Text))
 	after := func() []byte { return s.rest[end:min(end+reach, len(s.rest))] }
 	before := currencyBefore.Find(s.rest[max(start-reach, 0):start])
-	// In "5 € 120" the sign is the first number's, and in "5 €120" the second's.
-	if at := start - len(before); strings.HasSuffix(string(before), " ") && isDigit(s.at(at-1)) {
+	if strings.HasSuffix(string(before), " ") && s.ownsSign(start-len(before)) {
 		before = nil
 	}
 	if scale := string(scaleAfter.Find(after())); scale != "" && (before != nil || len(scale) > 2) {
@@ -186,7 +186,9 @@ func (s *scanner) withUnit(f Fact) Fact {
 		f.Kind, start = Amount, start-len(before)
 	case cents != nil:
 		f.Kind, end, places = Amount, end+len(cents), -2
-	case unit != nil && !isDigit(s.at(next)):
+	case unit == nil, isDigit(s.at(next)):
+	case s.at(next) == ' ' && isDigit(s.at(next+1)) && s.at(end) == ' ' && !s.ownsSign(end+1):
+	default:
 		f.Kind, end = Amount, next
 	}
 	f.start, f.end, f.Text = start, end, s.source[start:end]
@@ -218,6 +220,10 @@ func (s *scanner) withUnit(f Fact) Fact {
 	}
 	return f
 }
+
+// ownsSign says whether a currency between two numbers is the first one's. It is in "5€ 2"
+// and in "19,99 € 2", and is not in "2 $ 19.99", where a quantity comes before a price.
+func (s *scanner) ownsSign(sign int) bool { return endsInPrice.Match(s.rest[max(sign-reach, 0):sign]) }
 
 // group lets the numbers of a run such as "+1 (555) 010-0100" be read as one, since each writer groups them anew.
 func (s *scanner) group(numbers []Fact) {
