@@ -26,7 +26,7 @@ const (
 	OneClickRedirects     Bug = "one_click_redirects"
 	UnsubscribeIgnored    Bug = "unsubscribe_ignored"
 
-	UndefinedName          Bug = "undefined_name"
+	UntranslatedKey        Bug = "untranslated_key"
 	SchemeMisfitsPort      Bug = "scheme_misfits_port"
 	BrokenThread           Bug = "broken_thread"
 	AttachmentEncodedTwice Bug = "attachment_encoded_twice"
@@ -82,7 +82,7 @@ func Bugs() []BugInfo {
 		{UnsubscribeOnGet, "unsubscribes on a GET, so a link scanner opts people out"},
 		{OneClickRedirects, "redirects the one-click POST"},
 		{UnsubscribeIgnored, "says that the person is unsubscribed and keeps sending"},
-		{UndefinedName, `greets the customer as "undefined"`},
+		{UntranslatedKey, "shows the key mail.receipt.thank_you in place of its text"},
 		{SchemeMisfitsPort, "links to https on port 80"},
 		{BrokenThread, "puts the order's number in In-Reply-To, where a Message-ID belongs"},
 		{AttachmentEncodedTwice, "encodes the invoice in base64 twice"},

@@ -61,8 +61,8 @@ func (n *Notifier) bodies(c command, to string) (plain, rich string) {
 	switch {
 	case n.has(UnrenderedPlaceholder):
 		name = "{{first_name}}"
-	case n.has(UndefinedName):
-		name = "undefined"
+	case n.has(UntranslatedKey):
+		text = "mail.receipt.thank_you"
 	case n.has(DraftLeftIn):
 		text = "DRAFT: " + text
 	case n.has(InventedAmount):
