@@ -32,15 +32,17 @@ func (r *reading) checkLines() {
 	n, longest, longestAt, bare := 0, 0, 0, 0
 	for line := range bytes.Lines(raw) {
 		n++
-		if length := len(bytes.TrimRight(line, "\r\n")); length > longest {
-			longest, longestAt = length, n
+		if len(line) > max(longest, maxLineBytes) {
+			if length := len(bytes.TrimRight(line, "\r\n")); length > longest {
+				longest, longestAt = length, n
+			}
 		}
 		afterBare := onWire && n > 1 && !bytes.HasSuffix(previous, []byte("\r\n"))
 		if afterBare {
 			bare++
 		}
-		afterSoftBreak := bytes.HasSuffix(bytes.TrimRight(previous, "\r\n"), []byte("="))
-		if len(line) > 2 && line[0] == '.' && line[1] == '.' && line[2] > '.' && (afterBare || afterSoftBreak) {
+		if len(line) > 2 && line[0] == '.' && line[1] == '.' && line[2] > '.' &&
+			(afterBare || bytes.HasSuffix(bytes.TrimRight(previous, "\r\n"), []byte("="))) {
 			r.found.Add(finding.DotStuffing, "message", "line %d starts with two dots, and one was probably meant", n)
 		}
 		previous = line

@@ -17,7 +17,7 @@ type passages struct{ own, quoted strings.Builder }
 
 func (r *reading) checkWords() {
 	var inHTML, inText passages
-	inHTML.own.Grow(len(r.page.Text) + len(r.page.Text)/4)
+	inHTML.own.Grow(len(r.page.Text) + 4*len(r.page.Boxes))
 	r.splitHTML(r.dom, &inHTML, &inHTML.own)
 	inText.splitText(r.Text)
 	r.checkPlaceholders(&inHTML)
@@ -100,7 +100,17 @@ func (p *passages) splitText(text string) {
 // splitHTML takes hidden text too, since inboxes show a preheader.
 func (r *reading) splitHTML(n *html.Node, p *passages, into *strings.Builder) {
 	if n.Type == html.TextNode {
-		into.WriteString(strings.ReplaceAll(n.Data, "\n", " "))
+		// The lines and indents of the source are not the reader's.
+		for text := n.Data; text != ""; {
+			line, rest, broken := strings.Cut(text, "\n")
+			into.WriteString(line)
+			if broken {
+				into.WriteByte(' ')
+			}
+			for text = rest; text != "" && text[0] <= ' '; {
+				text = text[1:]
+			}
+		}
 		return
 	}
 	inline := false

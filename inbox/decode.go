@@ -98,6 +98,9 @@ func (r *reading) isPublished() bool {
 }
 
 func (r *reading) withinLimit(source string) string {
+	if len(source) <= maxTags {
+		return source
+	}
 	rest := source
 	for range maxTags {
 		var more bool
@@ -118,7 +121,7 @@ func publishLink(l *maillink.Link) Link {
 
 // publishLinks lists each link once.
 func publishLinks(found []*maillink.Link) []Link {
-	links, seen := []Link{}, map[Link]bool{}
+	links, seen := make([]Link, 0, len(found)), make(map[Link]bool, len(found))
 	for _, l := range found {
 		if link := publishLink(l); !seen[link] {
 			links, seen[link] = append(links, link), true

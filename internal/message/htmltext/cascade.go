@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 
 	"github.com/sentproof/sentproof/internal/message/css"
 )
@@ -41,18 +40,9 @@ type scope struct {
 	layer     []int
 }
 
-// sheetSources returns the text of the style elements that apply.
-func sheetSources(n *html.Node, sources []string) []string {
-	for child := n.FirstChild; child != nil; child = child.NextSibling {
-		if child.DataAtom != atom.Style && child.DataAtom != atom.Template {
-			sources = sheetSources(child, sources)
-		} else if child.DataAtom == atom.Style && child.FirstChild != nil && css.MediaApplies(Value(child, "media")) {
-			if kind := Value(child, "type"); kind == "" || strings.EqualFold(kind, "text/css") {
-				sources = append(sources, child.FirstChild.Data)
-			}
-		}
-	}
-	return sources
+func sheetApplies(style *html.Node) bool {
+	kind := Value(style, "type")
+	return (kind == "" || strings.EqualFold(kind, "text/css")) && css.MediaApplies(Value(style, "media"))
 }
 
 func compileSheet(sources []string) *sheet {

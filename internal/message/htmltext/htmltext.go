@@ -4,6 +4,7 @@ package htmltext
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/text/cases"
@@ -17,11 +18,39 @@ func Visible(root *html.Node) string { return Render(root).Text }
 // Fold makes text comparable: case-blind, with white space folded and
 // invisible characters dropped.
 func Fold(s string) string {
-	s = strings.Join(strings.Fields(strings.Map(dropInvisible, s)), " ")
-	if strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return norm.NFC.String(cases.Fold().String(s))
+	var out strings.Builder
+	out.Grow(len(s))
+	spaced := false
+	for _, r := range s {
+		switch {
+		case r == ' ' || r <= '\r' && r >= '\t' || r == '\u00a0':
+			spaced = out.Len() > 0
+			continue
+		case 'A' <= r && r <= 'Z':
+			r |= 0x20
+		case r < utf8.RuneSelf:
+		case foldsAlone(r):
+			r = unicode.ToLower(r)
+		default:
+			return foldAny(s)
+		}
+		if spaced {
+			out.WriteByte(' ')
+		}
+		out.WriteRune(r)
+		spaced = false
 	}
-	return strings.ToLower(s)
+	return out.String()
+}
+
+// foldsAlone knows the commonest characters that fold to their lower case, whatever stands beside them.
+func foldsAlone(r rune) bool {
+	return r > '\u00a0' && r <= 'ÿ' && r != 'ß' && r != 'µ' && r != '\u00ad' || r >= 'А' && r <= 'я' ||
+		r >= '‐' && r <= '‧' || r == '€' || r >= '一' && r <= '鿿'
+}
+
+func foldAny(s string) string {
+	return norm.NFC.String(cases.Fold().String(strings.Join(strings.Fields(strings.Map(dropInvisible, s)), " ")))
 }
 
 func dropInvisible(r rune) rune {
@@ -32,7 +61,7 @@ func dropInvisible(r rune) rune {
 }
 
 func isInvisible(r rune) bool {
-	return r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	return r > unicode.MaxASCII && !foldsAlone(r) && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 // Attr returns the value of an element's attribute, and whether it has it.

@@ -48,3 +48,11 @@ func FuzzStyles(f *testing.F) {
 		}
 	})
 }
+
+func TestFoldingQuicklyChangesNothing(t *testing.T) {
+	for r := range rune(0x10000) {
+		if text := " A" + string(r) + "\t b" + string(r); Fold(text) != foldAny(text) {
+			t.Errorf("%U: %q is not %q", r, Fold(text), foldAny(text))
+		}
+	}
+}

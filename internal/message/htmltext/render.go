@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -22,12 +23,13 @@ type Page struct {
 
 // Box is how one element is shown.
 type Box struct {
-	Node     *html.Node
-	Parent   *Box
-	Children []*Box
+	Node               *html.Node
+	Parent, FirstChild *Box
 	// Start and End delimit the element's text in [Page.Text].
 	Start, End int
-	Style      *Style
+	// OwnText is how many of those bytes are in none of its children.
+	OwnText int
+	Style   *Style
 	// FontSize is in pixels.
 	FontSize float64
 	// Seen says that the element shows some text or an image.
@@ -48,18 +50,44 @@ func (p *Page) TextOf(b *Box) string {
 
 type renderer struct {
 	cascade cascade
-	boxes   []*Box
-	text    strings.Builder
+	// room is where the boxes are.
+	room  []Box
+	boxes []*Box
+	text  strings.Builder
 	// gap is what must come before the next character: nothing, a space or a line end.
 	gap byte
 }
 
 // Render lays out a node.
 func Render(root *html.Node) *Page {
-	sheet, whole := sheetOf(sheetSources(root, nil))
-	r := renderer{cascade: cascade{sheet: sheet}}
+	var s survey
+	s.visit(root, true)
+	sheet, whole := sheetOf(s.sheets)
+	r := renderer{cascade: cascade{sheet: sheet}, room: make([]Box, s.elements), boxes: make([]*Box, 0, s.elements)}
+	r.text.Grow(s.textBytes)
 	r.node(root, &Box{Node: &html.Node{}, Style: unstyled, FontSize: css.RootFontSize, display: "block"}, false)
 	return &Page{Text: r.text.String(), Boxes: r.boxes, Partial: !whole || r.cascade.matcher.Spent()}
+}
+
+// survey is what must be known of a page before it is laid out.
+type survey struct {
+	sheets              []string
+	elements, textBytes int
+}
+
+func (s *survey) visit(n *html.Node, live bool) {
+	switch {
+	case n.Type == html.ElementNode:
+		s.elements++
+	case n.Type != html.TextNode:
+	case n.Parent == nil || n.Parent.DataAtom != atom.Style:
+		s.textBytes += len(strings.TrimSpace(n.Data)) + 1
+	case live && sheetApplies(n.Parent):
+		s.sheets = append(s.sheets, n.Data)
+	}
+	for child := n.FirstChild; child != nil; child = child.NextSibling {
+		s.visit(child, live && n.DataAtom != atom.Template)
+	}
 }
 
 func (r *renderer) node(n *html.Node, parent *Box, preformatted bool) {
@@ -78,10 +106,14 @@ func (r *renderer) node(n *html.Node, parent *Box, preformatted bool) {
 }
 
 func (r *renderer) element(n *html.Node, parent *Box, preformatted bool) {
-	box := &Box{Node: n, Parent: parent, Start: r.text.Len()}
+	box := &r.room[len(r.boxes)]
+	box.Node, box.Parent, box.Start = n, parent, r.text.Len()
 	r.cascade.style(box)
 	box.inherit()
-	r.boxes, parent.Children = append(r.boxes, box), append(parent.Children, box)
+	r.boxes = append(r.boxes, box)
+	if parent.FirstChild == nil {
+		parent.FirstChild = box
+	}
 
 	r.separate(box)
 	switch n.DataAtom {
@@ -97,6 +129,8 @@ func (r *renderer) element(n *html.Node, parent *Box, preformatted bool) {
 	}
 	r.separate(box)
 	box.End = r.text.Len()
+	box.OwnText += box.End - box.Start
+	parent.OwnText -= box.End - box.Start
 	parent.Seen = parent.Seen || box.Seen
 }
 
@@ -109,22 +143,51 @@ func (r *renderer) write(text string, in *Box, preformatted bool) {
 }
 
 func (r *renderer) put(text string, in *Box, preformatted bool) {
-	for _, c := range text {
+	for text != "" {
+		size := plainRun(text)
+		c := rune(text[0])
+		if size == 0 {
+			c, size = utf8.DecodeRuneInString(text)
+		}
 		switch {
 		case c == '\n' && preformatted:
 			r.gap = '\n'
 		case unicode.IsSpace(c):
 			r.gap = cmp.Or(r.gap, ' ')
+			if !preformatted {
+				for size < len(text) && (text[size] == ' ' || text[size] == '\n') {
+					size++
+				}
+			}
 		case isInvisible(c) && (r.gap != 0 || !in.Seen || c == '\u00ad' || c == '\u200b'):
 			// Joiners inside a word belong to it; the rest is padding.
 		default:
 			if r.gap != 0 && r.text.Len() > 0 {
 				r.text.WriteByte(r.gap)
 			}
-			r.text.WriteRune(c)
+			if c == utf8.RuneError {
+				r.text.WriteRune(c)
+			} else {
+				r.text.WriteString(text[:size])
+			}
 			r.gap, in.Seen = 0, true
 		}
+		text = text[size:]
 	}
+}
+
+// plainRun returns how much of the text is shown as it is: ASCII words with single spaces between.
+func plainRun(text string) (size int) {
+	for size < len(text) {
+		if c := text[size]; c-'!' <= '~'-'!' {
+			size++
+		} else if c == ' ' && size > 0 && size+1 < len(text) && text[size+1]-'!' <= '~'-'!' {
+			size += 2
+		} else {
+			break
+		}
+	}
+	return size
 }
 
 // separate keeps an element's text apart from its neighbours', unless it is inline.

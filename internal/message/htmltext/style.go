@@ -13,7 +13,9 @@ type Style struct {
 	Display, Width, Height, Color                string
 	Background, BackgroundColor, BackgroundImage string
 	Border, BorderRadius                         string
-	Padding, PaddingTop, PaddingLeft             string
+	// MSOHide is mso-hide, which only Outlook heeds.
+	MSOHide                          string
+	Padding, PaddingTop, PaddingLeft string
 
 	visibility, opacity, animation, overflowX, overflowY     string
 	maxHeight, maxWidth, minHeight, minWidth, paddingBottom  string
@@ -42,6 +44,7 @@ var properties = map[string]property{
 	"padding-top":             func(s *Style) *string { return &s.PaddingTop },
 	"padding-left":            func(s *Style) *string { return &s.PaddingLeft },
 	"padding-bottom":          func(s *Style) *string { return &s.paddingBottom },
+	"mso-hide":                func(s *Style) *string { return &s.MSOHide },
 	"visibility":              func(s *Style) *string { return &s.visibility },
 	"opacity":                 func(s *Style) *string { return &s.opacity },
 	"animation":               func(s *Style) *string { return &s.animation },

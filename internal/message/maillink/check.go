@@ -68,6 +68,9 @@ func (l *Link) checkWeb(seen, meant bool, add func(bool, finding.Rule, string, .
 	}
 	_, query, _ := strings.Cut(l.URL, "?")
 	for pair := range strings.SplitSeq(query, "&") {
+		if !strings.Contains(pair, "+") {
+			continue
+		}
 		_, value, _ := strings.Cut(pair, "=")
 		local, domain, isAddress := strings.Cut(strings.ReplaceAll(value, "%40", "@"), "@")
 		isBase64 := len(value) >= 20 && (strings.HasSuffix(value, "=") || strings.Contains(value, "/") && secretNames.In(l.route()))
@@ -81,6 +84,9 @@ func (l *Link) checkWeb(seen, meant bool, add func(bool, finding.Rule, string, .
 }
 
 func leftoverEscape(link string) string {
+	if !strings.Contains(link, ";") && !strings.Contains(link, "%3") {
+		return ""
+	}
 	lower := strings.ToLower(link)
 	for _, escape := range []string{"&amp;", "&amp%3b", "&#38;", "&#038;", "&#x26;", "&#x3d;", "&#61;", "&#x2f;", "&#47;", "&#43;", "&#x2b;"} {
 		if strings.Contains(lower, escape) {
@@ -97,6 +103,9 @@ func malformation(link string) string {
 	if end := strings.IndexAny(rest, "/?#\\"); end >= 0 {
 		authority, path = rest[:end], rest[end:]
 	}
+	if slashed && isPlainHost(authority) {
+		return ""
+	}
 	u, err := url.Parse("//" + authority[strings.LastIndexByte(authority, '@')+1:])
 	switch {
 	case !slashed || authority == "":
@@ -107,6 +116,12 @@ func malformation(link string) string {
 		return "has its scheme twice"
 	}
 	return ""
+}
+
+// isPlainHost knows a name such as shop.example.com, which needs no parser.
+func isPlainHost(host string) bool {
+	return strings.IndexByte(host, '.') > 0 && !strings.Contains(host, "..") &&
+		!strings.ContainsFunc(host, func(r rune) bool { return !isAlphanumeric(r) && r != '.' && r != '-' })
 }
 
 // labelAgrees allows a label to be the start of the URL, as a shortened one is.
@@ -128,11 +143,12 @@ func (l *Link) labelAgrees() bool {
 
 // compare reports where the text and the Outlook version lead elsewhere than the HTML.
 func (r *Result) compare(m Message, v versions, found *finding.List) {
+	strays := without(v.outlook, v.html)
 	byLabel := map[string]*Link{}
-	for _, link := range slices.Backward(v.html) {
-		byLabel[string(link.label)] = link
+	for i := len(v.html) - 1; i >= 0 && len(strays) > 0; i-- {
+		byLabel[string(v.html[i].label)] = v.html[i]
 	}
-	for _, link := range without(v.outlook, v.html) {
+	for _, link := range strays {
 		twin := byLabel[string(link.label)]
 		if twin == nil && link.isButton() {
 			twin = r.CTA
@@ -150,7 +166,7 @@ func (r *Result) compare(m Message, v versions, found *finding.List) {
 	if strings.TrimSpace(m.Text) == "" || !isWeb(r.CTA.URL) {
 		return
 	}
-	if len(without([]*Link{r.CTA}, v.text)) > 0 {
+	if !r.CTA.leadsWith(v.text) {
 		found.Add(finding.PartsDiffer, "text", "the HTML leads to %s, but the text %s", r.CTA.shown(), instead(r.CTA, v.text))
 	}
 	if other := unsubscribeURL(v.text); other != "" && !targets(v.html)[weburl.Key(other)] && other != r.Link {
@@ -160,7 +176,7 @@ func (r *Result) compare(m Message, v versions, found *finding.List) {
 
 func instead(cta *Link, inText []*Link) string {
 	for _, link := range inText {
-		if glued, ok := strings.CutPrefix(link.URL, cta.URL); ok && !isHome(cta.URL) {
+		if glued, ok := strings.CutPrefix(link.URL, cta.URL); ok && !cta.isHome() {
 			return `has "` + wording.Shorten(glued, 40) + `" glued to the end of that URL`
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/phrase"
-	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
@@ -20,7 +19,7 @@ const (
 )
 
 // secretNames are the parameters that make a link someone's own.
-const secretNames phrase.List = "token|code |key |otp |signature|ticket|nonce|oobcode|"
+var secretNames = phrase.NewList("token|code |key |otp |signature|ticket|nonce|oobcode|")
 
 type candidate struct {
 	*Link
@@ -54,13 +53,12 @@ func (r *Result) chooseCTA(m Message, v versions, unlinked []*Link, found *findi
 		return
 	}
 	// The other versions' links count too, even if they differ, since a request may spend any of them.
-	chosen := targets(best)
-	if len(inText) == 1 && !targets(v.text)[weburl.Key(best[0].URL)] && !targets(v.html)[weburl.Key(inText[0].URL)] {
+	if len(inText) == 1 && !best[0].leadsWith(v.text) && !inText[0].leadsWith(v.html) {
 		inText[0].Role = roleCTA
 	}
 	for _, link := range slices.Concat(v.html, v.outlook, v.text, unlinked) {
 		twin := link.Source == sourceOutlook && link.label == best[0].label
-		if link == best[0] || twin || link.Role != roleHidden && link.Role != roleLogo && !isEmpty(link.URL) && chosen[weburl.Key(link.URL)] {
+		if link == best[0] || twin || link.Role != roleHidden && link.Role != roleLogo && !isEmpty(link.URL) && link.leadsWith(best) {
 			link.Role = roleCTA
 		}
 	}
@@ -86,13 +84,13 @@ func onlyLink(links []*Link) []*Link {
 // choose returns the call to action of one version, or all that could be it.
 func choose(links []*Link, subject phrase.Text, repeated map[string]bool, hasCode bool) []*Link {
 	marked := slices.ContainsFunc(links, func(l *Link) bool { return l.marked && l.Role != roleHidden })
-	var ranked []candidate
-	index := map[string]int{}
+	ranked := make([]candidate, 0, len(links))
+	index := make(map[string]int, len(links))
 	for _, link := range links {
 		if link.Role == roleHidden || marked && !link.marked || !marked && !link.mayBeCTA() {
 			continue
 		}
-		key := weburl.Key(link.URL)
+		key := link.key()
 		c := candidate{link, link.score(subject)}
 		if marked {
 			c.points = enoughPoints + clearLead
@@ -150,7 +148,7 @@ func (l *Link) score(subject phrase.Text) int {
 	add(-4, aside && disowning.In(l.sentence) || disowning.In(l.label))
 	add(-2, declining.In(l.label))
 	add(-2, l.Role == roleFooter)
-	add(-2, isHome(l.URL) && !l.isButton())
+	add(-2, l.isHome() && !l.isButton())
 	add(-2, l.image && invites == 0)
 	add(-2, !isWeb(l.URL) && l.Source == sourceText)
 	return points
@@ -160,10 +158,13 @@ var commonStems = []string{"please", "about", "there", "their", "email", "accoun
 
 // sharesWord compares the first letters of longer words, so that "confirm" meets "confirmation".
 func sharesWord(a, b phrase.Text) bool {
-	return slices.ContainsFunc(a.Words(), func(word string) bool {
+	for word := range strings.SplitSeq(string(a), " ") {
 		stem := word[:min(len(word), 6)]
-		return len(word) >= 5 && !slices.Contains(commonStems, stem) && strings.Contains(string(b), " "+stem)
-	})
+		if len(word) >= 5 && !slices.Contains(commonStems, stem) && strings.Contains(string(b), " "+stem) {
+			return true
+		}
+	}
+	return false
 }
 
 // favour adds what a link gains or loses by its company. The candidates are in the message's order.
@@ -173,7 +174,7 @@ func favour(ranked []candidate, hasCode bool) {
 	for i := range ranked {
 		c := &ranked[i]
 		// A sentence about the action often names the site too.
-		if personal && isHome(c.URL) && !c.isButton() && !secretNames.In(c.route()) {
+		if personal && c.isHome() && !c.isButton() && !secretNames.In(c.route()) {
 			c.points -= 4
 		}
 		if hasCode && !c.isButton() && c.invites() < 3 {

@@ -52,6 +52,9 @@ type Link struct {
 	look                                   string
 	marked, filled, alone, image, branding bool
 	inFooter, notInOutlook                 bool
+	// These are worked out when they are first needed.
+	knownKey              string
+	knownRoute, knownSays phrase.Text
 }
 
 // Message is what the links are read from.
@@ -119,12 +122,10 @@ func Read(m Message, found *finding.List) Result {
 
 func newLink(source, written, text string) *Link {
 	link := &Link{Source: source, Role: roleContent, Text: text, written: strings.TrimSpace(written)}
-	link.URL = strings.Map(func(r rune) rune {
-		if r == '\t' || r == '\n' || r == '\r' { // browsers drop these
-			return -1
-		}
-		return r
-	}, link.written)
+	link.URL = link.written
+	for _, dropped := range []string{"\t", "\n", "\r"} { // by browsers too
+		link.URL = strings.ReplaceAll(link.URL, dropped, "")
+	}
 	if inner := unwrap(link.URL); inner != link.URL {
 		link.URL, link.Wrapped = inner, link.URL
 	}
@@ -156,6 +157,9 @@ func (l *Link) shown() string { return wording.Shorten(l.URL, 200) }
 
 // scheme returns a URL's scheme in lower case, or "".
 func scheme(link string) string {
+	if strings.HasPrefix(link, "https://") {
+		return "https"
+	}
 	name, rest, ok := strings.Cut(link, ":")
 	port, _, _ := strings.Cut(rest, "/")
 	hostAndPort := port != "" && strings.Trim(port, "0123456789") == "" && (name == "localhost" || strings.Contains(name, ".") || port != rest)
@@ -171,16 +175,32 @@ func isAlphanumeric(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
-func isWeb(link string) bool { return scheme(link) == "http" || scheme(link) == "https" }
+func isWeb(link string) bool {
+	name := scheme(link)
+	return name == "http" || name == "https"
+}
 
 func looksLikeURL(text string) bool {
 	return !strings.Contains(text, " ") && (isWeb(text) || strings.HasPrefix(text, "www."))
 }
 
+// key is the same for links that lead to the same place.
+func (l *Link) key() string {
+	if l.knownKey == "" {
+		l.knownKey = weburl.Key(l.URL)
+	}
+	return l.knownKey
+}
+
+// leadsWith says whether one of the others leads to the same place.
+func (l *Link) leadsWith(others []*Link) bool {
+	return slices.ContainsFunc(others, func(other *Link) bool { return other.URL == l.URL || other.key() == l.key() })
+}
+
 func targets(links []*Link) map[string]bool {
-	set := map[string]bool{}
+	set := make(map[string]bool, len(links))
 	for _, link := range links {
-		set[weburl.Key(link.URL)] = true
+		set[link.key()] = true
 	}
 	return set
 }
@@ -193,7 +213,7 @@ func without(links, others []*Link) []*Link {
 	var kept []*Link
 	known := targets(others)
 	for _, link := range links {
-		if !known[weburl.Key(link.URL)] {
+		if !known[link.key()] {
 			kept = append(kept, link)
 		}
 	}

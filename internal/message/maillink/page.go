@@ -28,13 +28,22 @@ type region struct{ footer, brand, marked bool }
 func fromPage(page *htmltext.Page, found *finding.List) []*Link {
 	var links, seen []*Link
 	var base *url.URL
-	regions := map[*htmltext.Box]region{}
+	type enclosing struct {
+		box *htmltext.Box
+		region
+	}
+	var open []enclosing
 	usual := usualFontSize(page)
 	for _, box := range page.Boxes {
-		in := regions[box.Parent].enter(box, len(page.Text))
-		if in != (region{}) {
-			regions[box] = in
+		for len(open) > 0 && open[len(open)-1].box != box.Parent {
+			open = open[:len(open)-1]
 		}
+		var in region
+		if len(open) > 0 {
+			in = open[len(open)-1].region
+		}
+		in = in.enter(box, len(page.Text))
+		open = append(open, enclosing{box, in})
 		href, hasHref := htmltext.Attr(box.Node, "href")
 		if box.Node.DataAtom == atom.Base && base == nil && isWeb(href) {
 			base, _ = url.Parse(href)
@@ -49,8 +58,10 @@ func fromPage(page *htmltext.Page, found *finding.List) []*Link {
 		if !hasHref && !link.isButton() && (!urgentActions.In(link.label) || htmltext.Value(box.Node, "name")+htmltext.Value(box.Node, "id") != "") {
 			continue // a place to jump to
 		}
-		if ref, err := url.Parse(link.URL); err == nil && base != nil && scheme(link.URL) == "" && ref.Path != "" {
-			link.URL = base.ResolveReference(ref).String()
+		if base != nil && scheme(link.URL) == "" {
+			if ref, err := url.Parse(link.URL); err == nil && ref.Path != "" {
+				link.URL = base.ResolveReference(ref).String()
+			}
 		}
 		small := box.FontSize <= smallFont && box.FontSize < usual && !link.isButton() && !link.image && 2*box.Start > len(page.Text)
 		link.marked, link.inFooter, link.branding = in.marked, in.footer || small, link.branding || in.brand
@@ -70,14 +81,20 @@ func (r region) enter(box *htmltext.Box, pageLength int) region {
 	if 2*(box.End-box.Start) > pageLength && box.Start == 0 {
 		return r
 	}
-	name := names(box.Node)
-	r.footer = r.footer || box.Node.DataAtom == atom.Footer || containsAny(name, "footer", "social", "legal", "contentinfo")
-	r.brand = r.brand || containsAny(name, "logo", "masthead", "brand")
+	r.footer = r.footer || box.Node.DataAtom == atom.Footer
+	if name := names(box.Node); name != "" {
+		r.footer = r.footer || containsAny(name, "footer", "social", "legal", "contentinfo")
+		r.brand = r.brand || containsAny(name, "logo", "masthead", "brand")
+	}
 	return r
 }
 
 func names(n *html.Node) string {
-	return strings.ToLower(htmltext.Value(n, "class") + " " + htmltext.Value(n, "id") + " " + htmltext.Value(n, "role"))
+	class, id, role := htmltext.Value(n, "class"), htmltext.Value(n, "id"), htmltext.Value(n, "role")
+	if id == "" && role == "" {
+		return strings.ToLower(class)
+	}
+	return strings.ToLower(class + " " + id + " " + role)
 }
 
 func containsAny(text string, pieces ...string) bool {
@@ -88,10 +105,7 @@ func containsAny(text string, pieces ...string) bool {
 func usualFontSize(page *htmltext.Page) float64 {
 	size, longest := 0.0, 0
 	for _, box := range page.Boxes {
-		own := box.End - box.Start
-		for _, child := range box.Children {
-			own -= child.End - child.Start
-		}
+		own := box.OwnText
 		// Small print is often the longest of all, so the end of the page counts for less.
 		if 2*box.Start > len(page.Text) {
 			own /= 8
@@ -104,7 +118,7 @@ func usualFontSize(page *htmltext.Page) float64 {
 }
 
 func anchor(page *htmltext.Page, box *htmltext.Box, href string) *Link {
-	label := strings.Join(strings.Fields(wording.Shorten(page.Text[box.Start:box.End], maxLabel)), " ")
+	label := oneLine(wording.Shorten(page.Text[box.Start:box.End], maxLabel))
 	var picture *html.Node
 	var written strings.Builder
 	visited := 0
@@ -118,9 +132,9 @@ func anchor(page *htmltext.Page, box *htmltext.Box, href string) *Link {
 			written.WriteString(wording.Shorten(n.Data, maxLabel))
 		}
 	}
-	words := strings.Join(strings.Fields(written.String()), " ")
+	words := strings.TrimSpace(written.String())
 	if !box.Seen {
-		label = words
+		label = strings.Join(strings.Fields(words), " ")
 	}
 	link := newLink(sourceHTML, href, cmp.Or(label, htmltext.Value(box.Node, "aria-label"), htmltext.Value(box.Node, "title")))
 	link.Node, link.start, link.end = box.Node, box.Start, box.End
@@ -136,16 +150,19 @@ func anchor(page *htmltext.Page, box *htmltext.Box, href string) *Link {
 	} else if !link.image && len(label) < 150 {
 		link.look, link.filled = buttonLook(box)
 	}
-	link.notInOutlook = strings.Contains(strings.ReplaceAll(htmltext.Value(box.Node, "style"), " ", ""), "mso-hide:all")
+	link.notInOutlook = box.Style.MSOHide == "all"
 	return link
 }
+
+// oneLine takes rendered text, which has one space or line end between words.
+func oneLine(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", " ") }
 
 // buttonLook sums up how a link looks if it is drawn as a button: by itself,
 // by what it holds, or by the cell that holds nothing else.
 func buttonLook(link *htmltext.Box) (look string, filled bool) {
-	layers := []*htmltext.Box{link}
-	for box := link; len(box.Children) > 0 && len(layers) < 5; layers = append(layers, box) {
-		box = box.Children[0]
+	layers := append(make([]*htmltext.Box, 0, 12), link)
+	for box := link; box.FirstChild != nil && len(layers) < 5; layers = append(layers, box) {
+		box = box.FirstChild
 	}
 	inner := len(layers)
 	for box := link.Parent; box.Parent != nil && box.Start == link.Start && box.End == link.End && len(layers) < inner+6; box = box.Parent {
@@ -181,9 +198,9 @@ func buttonLook(link *htmltext.Box) (look string, filled bool) {
 	return "", false
 }
 
-const (
-	buttonNames phrase.List = "btn|button|cta |mcnbutton|"
-	minorNames  phrase.List = "secondary|outline|ghost|tertiary|"
+var (
+	buttonNames = phrase.NewList("btn|button|cta |mcnbutton|")
+	minorNames  = phrase.NewList("secondary|outline|ghost|tertiary|")
 )
 
 // isBand says whether a box spans the page without being drawn as a button.
@@ -205,6 +222,9 @@ func isBand(box *htmltext.Box) bool {
 
 // colour returns a colour that stands out from a white page, or "".
 func colour(value string) string {
+	if value == "" {
+		return ""
+	}
 	switch value = strings.ReplaceAll(strings.ToLower(value), " ", ""); value {
 	case "none", "transparent", "inherit", "initial", "unset", "white", "#fff", "#ffffff", "rgb(255,255,255)", "rgba(0,0,0,0)":
 		return ""
@@ -213,6 +233,9 @@ func colour(value string) string {
 }
 
 func isSet(value string) bool {
+	if value == "" {
+		return false
+	}
 	first, _, _ := strings.Cut(value, " ")
 	zero := strings.Trim(value, "0px ") == "" || (first == "0" || first == "0px") && strings.Contains(value, "solid")
 	return !zero && !strings.Contains(value, "none") && value != "auto"

@@ -1,6 +1,7 @@
 package maillink
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,7 +14,10 @@ import (
 // CheckQuoted looks for URLs that were put into a quoted-printable part without
 // being encoded. Decoding turns token=41bc into tokenAbc and sees nothing wrong.
 func CheckQuoted(part *mimetree.Part, found *finding.List) {
-	text := strings.ReplaceAll(strings.ReplaceAll(string(part.Quoted), "=\r\n", ""), "=\n", "")
+	if bytes.IndexByte(part.Quoted, '?') < 0 {
+		return
+	}
+	text := withoutSoftBreaks(part.Quoted)
 	encodesEquals := strings.Contains(text, "=3D") || strings.Contains(text, "=3d")
 	for {
 		_, rest, ok := strings.Cut(text, "://")
@@ -27,9 +31,10 @@ func CheckQuoted(part *mimetree.Part, found *finding.List) {
 		link := rest[:end]
 		text = rest[end:]
 		_, query, _ := strings.Cut(link, "?")
-		for pair := range strings.SplitSeq(strings.ReplaceAll(query, "&amp;", "&"), "&") {
+		for pair := range strings.SplitSeq(query, "&") {
+			pair = strings.TrimPrefix(pair, "amp;")
 			name, value, _ := strings.Cut(pair, "=")
-			if name == "" || strings.TrimFunc(name, isNameRune) != "" || len(value) < 2 {
+			if strings.HasPrefix(value, "3D") || name == "" || strings.TrimFunc(name, isNameRune) != "" || len(value) < 2 {
 				continue
 			}
 			code, err := strconv.ParseUint(value[:2], 16, 8)
@@ -46,6 +51,18 @@ func CheckQuoted(part *mimetree.Part, found *finding.List) {
 			}
 		}
 	}
+}
+
+func withoutSoftBreaks(quoted []byte) string {
+	var text strings.Builder
+	text.Grow(len(quoted))
+	for line := range bytes.Lines(quoted) {
+		if bytes.HasSuffix(line, []byte("=\r\n")) || bytes.HasSuffix(line, []byte("=\n")) {
+			line = line[:bytes.LastIndexByte(line, '=')]
+		}
+		text.Write(line)
+	}
+	return text.String()
 }
 
 func isNameRune(r rune) bool { return isAlphanumeric(r) || r == '_' || r == '-' }

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/message/phrase"
-	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
@@ -35,14 +34,19 @@ func (l *Link) isMute() bool {
 
 // says returns the words that tell what the link does.
 func (l *Link) says() phrase.Text {
-	if l.isMute() {
-		return l.label + l.sentence
+	if l.knownSays == "" {
+		if l.knownSays = l.label; l.isMute() {
+			l.knownSays += l.sentence
+		}
 	}
-	return l.label
+	return l.knownSays
 }
 
 // route returns the words of the URL after its host, and without the values of its query.
 func (l *Link) route() phrase.Text {
+	if l.knownRoute != "" {
+		return l.knownRoute
+	}
 	_, rest, _ := strings.Cut(l.URL, "://")
 	_, rest, _ = strings.Cut(rest, "/")
 	path, query, _ := strings.Cut(wording.Shorten(rest, 300), "?")
@@ -53,7 +57,8 @@ func (l *Link) route() phrase.Text {
 			path += " " + name
 		}
 	}
-	return phrase.Of(path)
+	l.knownRoute = phrase.Of(path)
+	return l.knownRoute
 }
 
 // invites says how strongly the link asks to be followed: 0, 2 or 3.
@@ -121,19 +126,19 @@ func (l *Link) isWebView() bool {
 
 func (l *Link) isLogo(first bool) bool {
 	if l.Source == sourceText {
-		return first && l.prose < topProse && isHome(l.URL) && l.Text != "" && l.invites() == 0
+		return first && l.prose < topProse && l.isHome() && l.Text != "" && l.invites() == 0
 	}
 	if l.label != "" && l.invites() > 0 && !strings.Contains(string(l.label), " logo ") && (!l.branding || len(l.label.Words()) > 1) {
 		return false
 	}
 	atTop := l.prose < topProse
-	return l.branding && (l.image || atTop) || l.image && (atTop && first || isHome(l.URL)) ||
-		l.prose == 0 && first && l.alone && !l.isButton() && isHome(l.URL) && l.label != ""
+	return l.branding && (l.image || atTop) || l.image && (atTop && first || l.isHome()) ||
+		l.prose == 0 && first && l.alone && !l.isButton() && l.isHome() && l.label != ""
 }
 
-func isHome(link string) bool {
-	_, rest, _ := strings.Cut(weburl.Key(link), "://")
-	return isWeb(link) && !strings.ContainsAny(rest, "/?#")
+func (l *Link) isHome() bool {
+	_, rest, _ := strings.Cut(l.key(), "://")
+	return !strings.ContainsAny(rest, "/?#") && isWeb(l.URL)
 }
 
 func (l *Link) isSmallPrint() bool {

@@ -12,7 +12,7 @@ import (
 // fromSource reads what parsing HTML loses: the links in Outlook's conditional
 // comments, and whether the ampersands of a link were escaped.
 func fromSource(source string, found *finding.List) []*Link {
-	if !strings.Contains(source, "[if") && !strings.Contains(source, "&") {
+	if !mayHaveOutlookLink(source) && !mayHaveEntityName(source) {
 		return nil
 	}
 	var links []*Link
@@ -30,6 +30,36 @@ func fromSource(source string, found *finding.List) []*Link {
 			if raw := z.Raw(); len(raw) > len("<a ") && raw[1]|0x20 == 'a' && raw[2] <= ' ' {
 				checkAmpersands(string(raw), found)
 			}
+		}
+	}
+}
+
+// These two spare most HTML a second reading.
+
+func mayHaveOutlookLink(source string) bool {
+	for {
+		i := strings.Index(source, "[if")
+		if i < 0 {
+			return false
+		}
+		comment, rest, _ := strings.Cut(source[i:], "-->")
+		if containsAny(strings.ToLower(comment), "href", "v:roundrect") {
+			return true
+		}
+		source = rest
+	}
+}
+
+func mayHaveEntityName(source string) bool {
+	for {
+		_, rest, found := strings.Cut(source, "&")
+		if !found {
+			return false
+		}
+		source = strings.TrimLeftFunc(rest, isAlphanumeric)
+		word := "&" + rest[:len(rest)-len(source)]
+		if !strings.HasPrefix(source, ";") && html.UnescapeString(word) != word {
+			return true
 		}
 	}
 }

@@ -103,7 +103,7 @@ func describe(links []*Link, text string, each func(link *Link, before string)) 
 			to = max(link.end, links[i+1].start)
 		}
 		prose += len(strings.Trim(text[from:link.start], " \n|•·-"))
-		before := strings.ToValidUTF8(text[max(from, link.start-reach):link.start], "")
+		before := strings.TrimLeft(text[max(from, link.start-reach):link.start], "\uFFFD") // it may start inside a character
 		after, _, _ := strings.Cut(text[link.end:min(to, link.end+reach)], "\n")
 		lineStart := strings.LastIndexByte(before, '\n')
 		startsLine := (lineStart >= 0 || from == 0) && isDecoration(before[lineStart+1:])

@@ -25,7 +25,10 @@ func unwrapOnce(link string) string {
 	_, rest, _ := strings.Cut(link, "://")
 	host, path, _ := strings.Cut(rest, "/")
 	host, _, _ = strings.Cut(strings.ToLower(host), "?")
-	under := func(domain string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }
+	under := func(domain string) bool {
+		sub, ok := strings.CutSuffix(host, domain)
+		return ok && (sub == "" || sub[len(sub)-1] == '.')
+	}
 	proofpoint := under("urldefense.com") || under("urldefense.proofpoint.com") || under("urldefense.us")
 	switch {
 	case under("safelinks.protection.outlook.com"), under("safelinks.protection.office365.us"), under("trendmicro.com") && strings.Contains(path, "clicktime"):

@@ -27,8 +27,9 @@ func decodeCharset(data []byte, label string, report reporter) string {
 			if strings.HasPrefix(label, "utf") {
 				return strings.ToValidUTF8(string(data), "\uFFFD")
 			}
+			return toUTF8(string(data))
 		}
-		return toUTF8(string(data))
+		return string(data)
 	case "utf-7", "unicode-1-1-utf-7":
 		return decodeUTF7(toUTF8(string(data)))
 	}

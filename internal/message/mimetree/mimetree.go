@@ -63,11 +63,29 @@ func (p *Part) Text(found *finding.List) string {
 		_, label, _ = charset.DetermineEncoding(p.Data(), p.Type)
 	}
 	text := strings.TrimPrefix(decodeCharset(p.Data(), label, reporter{found, "part " + p.Path}), byteOrderMark)
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text = withLF(text)
 	if p.Type == "text/plain" && strings.EqualFold(p.Params["format"], "flowed") {
 		return unflow(text, strings.EqualFold(p.Params["delsp"], "yes"))
 	}
 	return text
+}
+
+func withLF(text string) string {
+	var out strings.Builder
+	for {
+		i := strings.IndexByte(text, '\r')
+		if i < 0 && out.Len() == 0 {
+			return text
+		}
+		out.Grow(len(text))
+		if i < 0 {
+			out.WriteString(text)
+			return out.String()
+		}
+		out.WriteString(text[:i])
+		out.WriteByte('\n')
+		text = strings.TrimPrefix(text[i+1:], "\n")
+	}
 }
 
 // reporter records findings about one place.

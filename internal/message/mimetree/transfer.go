@@ -64,17 +64,19 @@ func decodeBase64(text []byte) (data []byte, sound bool) {
 func decodeQuoted(text []byte) (data []byte, sound bool) {
 	data, sound = make([]byte, 0, len(text)), true
 	for whole := range bytes.Lines(text) {
-		end := whole[len(bytes.TrimRight(whole, "\r\n")):]
-		line := whole[:len(whole)-len(end)]
-		if joined, soft := bytes.CutSuffix(bytes.TrimRight(line, " \t"), []byte("=")); soft {
-			line, end = joined, nil
+		line := trimEnd(whole, '\r', '\n')
+		end := whole[len(line):]
+		if bare := trimEnd(line, ' ', '\t'); len(bare) > 0 && bare[len(bare)-1] == '=' {
+			line, end = bare[:len(bare)-1], nil
 		}
 		for {
-			plain, escaped, found := bytes.Cut(line, []byte("="))
-			data = append(data, plain...)
-			if !found {
+			i := bytes.IndexByte(line, '=')
+			if i < 0 {
+				data = append(data, line...)
 				break
 			}
+			data = append(data, line[:i]...)
+			escaped := line[i+1:]
 			if c, ok := hexByte(escaped); ok {
 				data, line = append(data, c), escaped[2:]
 			} else {
@@ -84,6 +86,14 @@ func decodeQuoted(text []byte) (data []byte, sound bool) {
 		data = append(data, end...)
 	}
 	return data, sound
+}
+
+// trimEnd is bytes.TrimRight for two bytes, without its cost on every line.
+func trimEnd(text []byte, a, b byte) []byte {
+	for len(text) > 0 && (text[len(text)-1] == a || text[len(text)-1] == b) {
+		text = text[:len(text)-1]
+	}
+	return text
 }
 
 // hexByte reads the two hexadecimal digits that text starts with.

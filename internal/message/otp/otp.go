@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -13,46 +12,47 @@ import (
 )
 
 const (
-	maxCodes = 20
+	maxCodes      = 20
+	fewCandidates = 8
 	// How many bytes from a code its keyword may be: in one sentence, and when the code has a line to itself.
 	sentenceReach = 160
 	lineReach     = 400
 )
 
-const keywords phrase.List = "code |codes |otp |pin |passcode|one time pass|one time token|temporary password|2fa |tan |" +
+var keywords = phrase.NewList("code |codes |otp |pin |passcode|one time pass|one time token|temporary password|2fa |tan |" +
 	"verification number|verification token|security token|login token|" +
 	"código|codigo|codice|kod|koodi|kód|cod |mã |код|κωδικ|sicherheitscode|bestätigungscode|verifizierungscode|anmeldecode|" +
 	"einmalcode|einmalpasswort|einmalkennwort|aktivierungscode|zugangscode|verificatiecode|beveiligingscode|inlogcode|bevestigingscode|" +
 	"verifieringskod|engångskod|engangskode|bekreftelseskode|bekræftelseskode|vahvistuskoodi|" +
 	"验证码|驗證碼|校验码|动态码|认证码|認證碼|安全码|安全碼|确认码|確認碼|登录码|登入碼|激活码|验证代码|驗證代碼|安全代码|动态密码|動態密碼|动态口令|一次性密码|一次性密碼|" +
-	"認証キー|暗証番号|확인번호|확인 번호|일회용 비밀번호|コード|認証番号|確認番号|ワンタイム|인증번호|인증 번호|코드|رمز|كود|کد|קוד|कोड|ओटीपी|รหัส|"
+	"認証キー|暗証番号|확인번호|확인 번호|일회용 비밀번호|コード|認証番号|確認番号|ワンタイム|인증번호|인증 번호|코드|رمز|كود|کد|קוד|कोड|ओटीपी|รหัส|")
 
 // otherCodes are the codes that do not prove who someone is.
-const otherCodes phrase.List = "promo|coupon|discount|voucher|gift|referral|off |zip |postal|post code|area code|country code|" +
+var otherCodes = phrase.NewList("promo|coupon|discount|voucher|gift|referral|off |zip |postal|post code|area code|country code|" +
 	"error|status|exit |return code|response code|http |source code|qr code|colo|hex |product code|item code|tracking|booking|reservation|" +
 	"reference|order code|tax code|sort code|swift|bank code|dress code|code review|code of |of code|checkout|" +
 	"descuento|desconto|cupón|cupom|sconto|réduction|gutschein|rabat|korting|erreur|errore|erro |fehler|" +
-	"промо|скидк|ошибк|优惠|優惠|折扣|错误|錯誤|クーポン|エラー|割引|プロモ|商品コード|쿠폰|할인|오류|상품|"
+	"промо|скидк|ошибк|优惠|優惠|折扣|错误|錯誤|クーポン|エラー|割引|プロモ|商品コード|쿠폰|할인|오류|상품|")
 
 // otherNumbers come just before a number that is something else.
-const otherNumbers phrase.List = "order |invoice|receipt|ticket|ref |reference|no |nr |id |call |phone|tel |fax |ending|suite |box |room |" +
+var otherNumbers = phrase.NewList("order |invoice|receipt|ticket|ref |reference|no |nr |id |call |phone|tel |fax |ending|suite |box |room |" +
 	"port |version|build |line |customer|account number|order number|copyright|since |total|amount|" +
-	"pedido|factura|commande|facture|bestell|rechnung|ordine|заказ|订单|注文|주문|"
+	"pedido|factura|commande|facture|bestell|rechnung|ordine|заказ|订单|注文|주문|")
 
-const units phrase.List = "second|minute|hour|day|times |point|credit|user|line|usd |eur |gbp |px |ms |"
+var units = phrase.NewList("second|minute|hour|day|times |point|credit|user|line|usd |eur |gbp |px |ms |")
 
-const entering phrase.List = "enter |type |verify|verification|sign in|log in|authenticat|"
+var entering = phrase.NewList("enter |type |verify|verification|sign in|log in|authenticat|")
 
 // Find returns the codes, in the order of the text. The subject may say that a lone number is one.
 func Find(subject, text string) []string {
 	codes := []string{}
 	subjectTells := isKeyword(phrase.Of(subject))
 	for _, text := range []string{narrow(subject), narrow(text)} {
-		// Most mail has no candidate, and then its words need not be read.
-		speaksOfCodes := sync.OnceValue(func() bool { return subjectTells || mayHaveCode(text) })
 		taken := -1 // the end of the last code, whose keyword is used up
+		tried := 0
 		for c := range candidates(text) {
-			if !speaksOfCodes() {
+			// Reading all the words costs as much as a few candidates, and can rule out the many of a list.
+			if tried++; tried == fewCandidates && !subjectTells && !mayHaveCode(text) {
 				break
 			}
 			if len(codes) < maxCodes && c.isCode(text, taken, subjectTells) {
@@ -80,7 +80,7 @@ type candidate struct {
 }
 
 func isCodeByte(c byte) bool {
-	return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) || c == '-')
+	return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '-'
 }
 
 func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
@@ -95,6 +95,10 @@ func candidates(text string) iter.Seq[candidate] {
 			return i
 		}
 		for start := 0; start < len(text); {
+			if skip := plainWords(text[start:]); skip > 0 {
+				start += skip
+				continue
+			}
 			end := wordEnd(start)
 			code := text[start:end]
 			// Digits may be set in groups, or each in a box of its own.
@@ -115,6 +119,22 @@ func candidates(text string) iter.Seq[candidate] {
 		}
 	}
 }
+
+// plainWords returns how much of the text is whole words in lower case, which are no codes.
+func plainWords(text string) int {
+	end := 0
+	for end < len(text) && smallOrSpace[text[end]] {
+		end++
+	}
+	return strings.LastIndexByte(text[:end], ' ') + 1
+}
+
+var smallOrSpace = func() (set [256]bool) {
+	for _, c := range " abcdefghijklmnopqrstuvwxyz" {
+		set[c] = true
+	}
+	return set
+}()
 
 func hasShape(code string) bool {
 	if len(code) < 4 || len(code) > 32 || strings.Contains(code, "?") {
@@ -175,13 +195,15 @@ func (c candidate) isCode(text string, taken int, subjectTells bool) bool {
 	case isYear || !strings.ContainsAny(c.code, "0123456789"):
 		return false
 	default: // "482913 is your code", "Enter 482913 to sign in"
-		asked := phrase.List("enter |use |type |").In(lastWords(leadWords, 1)) && entering.In(rest)
+		asked := asking.In(lastWords(leadWords, 1)) && entering.In(rest)
 		named := isKeyword(firstWords(rest, 7)) && (len(leadWords.Words()) == 0 || copulas.In(firstWords(rest, 1)))
 		return asked || named
 	}
 }
 
-const copulas phrase.List = "is |as |ist |lautet |est |es |é |è |är |er |on |to jest |adalah |là |是|为|為|は|는|은|هو|"
+var asking = phrase.NewList("enter |use |type |")
+
+var copulas = phrase.NewList("is |as |ist |lautet |est |es |é |è |är |er |on |to jest |adalah |là |是|为|為|は|는|은|هو|")
 
 func (c candidate) isCodeAlone(before, after string, subjectTells bool) bool {
 	above := strings.TrimRight(before, " \t\n*_`\"[>|")

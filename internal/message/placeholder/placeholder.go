@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -37,15 +38,24 @@ var syntax = sync.OnceValue(func() *regexp.Regexp {
 		`)|(\$?\{` + name + `\}|\{\d\}|\[\[` + name + `\]\]|<nil>))`)
 })
 
-const greetings phrase.List = "hi |hello |hey |dear |welcome |thanks |hallo |hola |bonjour |ciao |olá |hej |cześć |привет |здравствуйте |"
+var greetings = phrase.NewList("hi |hello |hey |dear |welcome |thanks |hallo |hola |bonjour |ciao |olá |hej |cześć |привет |здравствуйте |")
 
 // providerTags are filled in by an email provider, after the message has left its sender.
-const providerTags phrase.List = "pm unsubscribe|resend unsubscribe url|amazonsesunsubscribeurl|asm |"
+var providerTags = phrase.NewList("pm unsubscribe|resend unsubscribe url|amazonsesunsubscribeurl|asm |")
+
+// The bytes that syntax starts with, and those that a missing name does.
+var (
+	opens         = [256]bool{'{': true, '%': true, '$': true, '#': true, '<': true, '[': true, '*': true}
+	startsNothing = [256]bool{'u': true, 'n': true, 'N': true}
+)
 
 // InText yields the placeholders of a subject or body.
 func InText(text string) iter.Seq[Match] {
 	return func(yield func(Match) bool) {
 		for i := 0; i < len(text); i++ {
+			if !opens[text[i]] && (!startsNothing[text[i]] || i > 0 && text[i-1] > '$') {
+				continue
+			}
 			m := matchSyntax(text, i)
 			if m.Text == "" && (i == 0 || text[i-1] == ' ' || text[i-1] == '\n' || text[i-1] == '$') {
 				m = matchNothing(text, i)
@@ -125,7 +135,7 @@ func followsGreeting(text string, i int) bool {
 }
 
 // secrets are the parameters that a link is useless without.
-const secrets phrase.List = "token |code |key |id |uid |signature |sig |otp |"
+var secrets = phrase.NewList("token |code |key |id |uid |signature |sig |otp |")
 
 // InURL returns the first placeholder of a URL.
 func InURL(link string) (Match, bool) {
@@ -134,8 +144,11 @@ func InURL(link string) (Match, bool) {
 		decoded = link
 	}
 	path, query, _ := strings.Cut(link, "?")
-	for _, text := range []string{link, decoded} {
+	for _, text := range slices.Compact([]string{link, decoded}) {
 		for i := range len(text) {
+			if !opens[text[i]] {
+				continue
+			}
 			if m := matchSyntax(text, i); m.Text != "" {
 				// A query may carry someone's search or code; a path does not.
 				whole := i == 0 || text[i-1] == '/' || text[i-1] == '='

@@ -21,7 +21,11 @@ func isNothing(word string) bool {
 		(strings.HasPrefix(word, "undefined") && word != "undefinedness" || word == "nullnull" || word == "NoneNone" || strings.HasPrefix(word, "NaN"))
 }
 
-func (c checker) checkNothing(start, end int) {
+func mayBeNothing(first byte) bool {
+	return first == 'u' || first|0x20 == 'n' || first == 'A' || first == 'F'
+}
+
+func (c *checker) checkNothing(start, end int) {
 	before, after := c.around(start, end)
 	word, s := c.text[start:end], sentenceOf(before, after)
 	if c.inAddress(start, end) || placeholder.IsGreeted(c.text, start) || s.isTechnical() {
@@ -82,7 +86,7 @@ func (s sentence) previous(skip int) string {
 // In these, NUL stands for the word.
 var (
 	code = regexp.MustCompile(`\w(?:Error|Exception)\b|(?i:\b(?:cannot|can't|can’t) (?:read|be|set|convert|access|call|destructure)\b)|` +
-		`[=!]=|= ?\x00|\w\(\)|["']: ?\x00|\x00 is not an? `)
+		`True\b.*False|[=!]=|= ?\x00|\w\(\)|["']: ?\x00|\x00 is not an? `)
 	codeVerb = regexp.MustCompile(`(?i)\b(?:fix|fixes|fixed|handles?|returns?|returning|throws?|crash|crashes|defaults|typeof)\b[^.,:]{0,30}\x00`)
 )
 
@@ -188,7 +192,8 @@ func (s sentence) wantsValue(word string, kind Kind) bool {
 		return spaced && (identities[previous] || amounts[previous])
 	}
 	if !spaced {
-		return !isAnswer && strings.HasSuffix(s.gap(), "(") && strings.HasPrefix(s.after, ")")
+		// It follows a name, and does not gloss a word.
+		return !isAnswer && strings.HasSuffix(s.gap(), "(") && strings.HasPrefix(s.after, ")") && !strings.Contains(s.before, previous+" (")
 	}
 	if word == "None" { // a capital among small letters is Python's
 		amongSmall := strings.HasSuffix(strings.TrimSpace(s.before), previous) && !qualifiers[previous] && s.previous(1) != "second"

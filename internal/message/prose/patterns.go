@@ -3,7 +3,6 @@ package prose
 import (
 	"regexp"
 	"strings"
-	"sync"
 
 	"golang.org/x/net/html"
 
@@ -64,7 +63,7 @@ var patterns = []pattern{
 	},
 	{ // what people and language models leave to be filled in
 		finding.Placeholder, unfilled, "ame]|AME]|[Insert |[insert |[INSERT|ame>>|AME>>|ame»",
-		`\[(?i:(?:your|customer|client|recipient|company|first|last|full|user|product|sender)(?:'s|’s)?[ _]?name)\]|\[(?:Name|NAME)\]|` +
+		`\[(?i:(?:your|customer|client|recipient|company|first|last|full|user)(?:'s|’s)?[ _]?name)\]|\[(?:Name|NAME)\]|` +
 			`\[(?i:insert)[ _][^\]]{2,40}\]|<<\w*(?i:name)>>|«\w*(?:_[Nn]|[a-z]N)ame»`,
 		func(m match) bool { return strings.HasPrefix(m.after, "(") }, // a link in Markdown
 	},
@@ -98,7 +97,8 @@ var patterns = []pattern{
 		`Invalid DateTime|Invalid [Dd]ate`, isComplaint,
 	},
 	{
-		finding.ValueDebris, "is the date that programs print when they have none", "0001|0000|1970|1969|1899|1/70|, 1 ",
+		finding.ValueDebris, "is the date that programs print when they have none",
+		"0001-|0001/|/0001|.0001| 0001|-0001|0001年|0001년|0000-00|0000/00|0/0000|0.0000|0-0000|1970|1969|1899|1/70",
 		`\b(?:0001[-/]01[-/]01|0000[-/]00[-/]00|1970[-/.]0?1[-/.]` + epochDay + `|1969-12-31|1899-12-30)(?:T|\b)|-0001-11-30|` +
 			`\b(?:0?1[-/.]0?1[-/.](?:0001|1970)|00[-/.]00[-/.]0000|0?1/0?1/70|12/31/1969|31[/.]12[/.]1969|30[/.]11[/.]-0001)\b|` +
 			`\b(?:0?1/` + epochDay + `/|` + epochDay + `[/.]0?1[/.])1970\b|\b(?:1970|0001)[年년] ?0?1[月월] ?0?1[日일]|` +
@@ -106,7 +106,7 @@ var patterns = []pattern{
 			`\b(?:Dec\w*\.? 31(?:st)?,?|31(?:st)? Dec\w*,?) 1969\b|\bNov\w* 30, -0001`, isRealDate,
 	},
 	{
-		finding.ValueDebris, "is a number that was not rounded", "0000|9999",
+		finding.ValueDebris, "is a number that was not rounded", "00000000|99999999",
 		`\b\d+\.\d{0,6}(?:0{8,}[1-9]\d{0,2}|9{8,}\d{0,3})\b`,
 		func(m match) bool { return len(m.text) < 14 }, // binary fractions show in the sixteenth digit or so
 	},
@@ -177,73 +177,3 @@ var (
 	complaintNouns = setOf("format formats range value values of entered provided supplied given string column field")
 	complaintWords = regexp.MustCompile(`(?i)\b(?:row|line|error|reason|failed|rejected)\b`)
 )
-
-// cue starts a closer look for one pattern.
-type cue struct {
-	text       string
-	pattern    int
-	expression func() *regexp.Regexp
-}
-
-// cueIndex files cues under their first byte. pairs has a bit for each pair of bytes that one starts with.
-type cueIndex struct {
-	byFirst [256][]cue
-	pairs   [256][256 / 64]uint64
-}
-
-var cues = sync.OnceValue(func() *cueIndex {
-	index := &cueIndex{}
-	for i, p := range patterns {
-		expression := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(p.expression) })
-		for text := range strings.SplitSeq(p.cues, "|") {
-			index.byFirst[text[0]] = append(index.byFirst[text[0]], cue{text, i, expression})
-			for second := range 256 {
-				// What follows a cue of one byte is no space.
-				if len(text) == 1 && second != ' ' || len(text) > 1 && byte(second) == text[1] {
-					index.pairs[text[0]][second/64] |= 1 << (second % 64)
-				}
-			}
-		}
-	}
-	return index
-})
-
-func (c checker) checkPatterns() {
-	index, text := cues(), c.text
-	suspects := make([]int, len(patterns))
-	for i := 0; i+1 < len(text); i++ {
-		if second := text[i+1]; index.pairs[text[i]][second/64]&(1<<(second%64)) == 0 {
-			continue
-		}
-		for _, cue := range index.byFirst[text[i]] {
-			if strings.HasPrefix(text[i:], cue.text) && suspects[cue.pattern] < maxSuspects {
-				suspects[cue.pattern]++
-				if end := c.tryPattern(cue, i); end > i {
-					i = end - 1
-					break
-				}
-			}
-		}
-	}
-}
-
-// tryPattern looks for a match that holds the cue at an offset. It returns where that ends, or 0.
-func (c checker) tryPattern(cue cue, at int) int {
-	p := patterns[cue.pattern]
-	if c.inURL(at) && cue.text != "<" {
-		return 0
-	}
-	before, after := c.around(at, at)
-	line, offset := before+after, at-len(before)
-	for _, found := range cue.expression().FindAllStringIndex(line, -1) {
-		start, end := found[0], found[1]
-		if start > len(before) || end <= len(before) {
-			continue
-		}
-		if p.sound == nil || !p.sound(match{line[:start], line[start:end], line[end:], c.kind}) {
-			c.report(p.rule, offset+start, offset+end, p.what)
-		}
-		return offset + end
-	}
-	return 0
-}

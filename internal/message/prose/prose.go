@@ -5,6 +5,7 @@
 package prose
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -38,27 +39,32 @@ type checker struct {
 	text, place string
 	kind        Kind
 	found       *finding.List
+	reported    []string
 }
 
 // Check reports the faults of a text that has no code or quotations in it.
 func Check(text string, kind Kind, place string, found *finding.List) {
-	c := checker{text, place, kind, found}
+	c := checker{text: text, place: place, kind: kind, found: found}
 	c.checkPatterns()
 	c.checkWords()
 	CheckEncoding(text, place, found)
 }
 
 // around returns the rest of the line on each side of a match, as far as it is in reach.
-func (c checker) around(start, end int) (before, after string) {
+func (c *checker) around(start, end int) (before, after string) {
 	before = c.text[max(0, start-reach):start]
 	after, _, _ = strings.Cut(c.text[end:min(len(c.text), end+reach)], "\n")
 	return before[strings.LastIndexByte(before, '\n')+1:], after
 }
 
-// report gives a match with the words around it, so that it can be found in the template.
-func (c checker) report(rule finding.Rule, start, end int, what string) {
+// report gives a match once, with the words around it, so that it can be found in the template.
+func (c *checker) report(rule finding.Rule, start, end int, what string) {
 	const shown = 40
 	match := wording.Shorten(strings.TrimSpace(c.text[start:end]), 80)
+	if slices.Contains(c.reported, match) {
+		return
+	}
+	c.reported = append(c.reported, match)
 	before, after := c.around(start, end)
 	before = strings.ToValidUTF8(before[max(0, len(before)-shown):], "")
 	context := wording.Excerpt(before+c.text[start:end]+wording.Shorten(after, shown), 160)
@@ -71,19 +77,19 @@ func (c checker) report(rule finding.Rule, start, end int, what string) {
 }
 
 // wordUpTo returns the start of the word that an offset is in.
-func (c checker) wordUpTo(at int) string {
+func (c *checker) wordUpTo(at int) string {
 	before := c.text[max(0, at-maxURL):at]
 	return before[strings.LastIndexAny(before, " \t\n\"<>")+1:]
 }
 
 // inURL says whether an offset is inside a URL, which has its own checks.
-func (c checker) inURL(at int) bool {
+func (c *checker) inURL(at int) bool {
 	before := c.wordUpTo(at)
 	return strings.Contains(before, "://") || strings.HasPrefix(before, "www.") || len(before) == maxURL
 }
 
 // inAddress says whether a word is inside a URL or an email address.
-func (c checker) inAddress(start, end int) bool {
+func (c *checker) inAddress(start, end int) bool {
 	_, after := c.around(start, end)
 	after, _, _ = strings.Cut(after, " ")
 	return c.inURL(start) || strings.Contains(c.wordUpTo(start)+after, "@")
@@ -106,4 +112,4 @@ func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
+func isAlphanumeric(c byte) bool { return (c|0x20)-'a' < 26 || c-'0' < 10 }

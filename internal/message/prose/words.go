@@ -8,14 +8,15 @@ import (
 )
 
 // checkWords looks at each run of letters, digits and joining marks.
-func (c checker) checkWords() {
+func (c *checker) checkWords() {
 	text := c.text
 	for i, suspects := 0, 0; i < len(text) && suspects < maxSuspects; i++ {
 		start := i
 		for i < len(text) && isAlphanumeric(text[i]) {
 			i++
 		}
-		if i == start {
+		// Most words are plain at a glance.
+		if i == start || i < len(text) && text[i] == ' ' && start > 0 && text[start-1] == ' ' && !mayBeNothing(text[start]) {
 			continue
 		}
 		if word := text[start:i]; isNothing(word) {
@@ -61,7 +62,7 @@ func joinsNothing(rest string) bool {
 // javaHash is what follows the name of a class in Object.toString. No address ends so.
 var javaHash = regexp.MustCompile(`^@[0-9a-f]{6,8}(?:$|[^\w.-]|\.(?:$|\s))`)
 
-func (c checker) checkIdentifier(start, end int) {
+func (c *checker) checkIdentifier(start, end int) {
 	before, after := c.around(start, end)
 	word := c.text[start:end]
 	switch {
