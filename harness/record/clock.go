@@ -7,4 +7,6 @@ type Jump struct {
 	// From is what the clock showed just before.
 	From time.Time     `json:"from"`
 	By   time.Duration `json:"by"`
+	// Lived says that the time passed, as it does in a synctest bubble, and was not skipped.
+	Lived bool `json:"lived,omitempty"`
 }

@@ -234,6 +234,8 @@ func (c copySet) belowCommand() diagnosis {
 	switch {
 	case c.sawQuitFail(first):
 		return certain(record.ExecutorRetry, "%s was accepted, the QUIT after it failed, and it was sent again", command)
+	case c.every(func(d delivery) bool { return !d.ancestry.Inferred && len(d.ancestry.Of[record.KindSend]) == 0 }):
+		return certain(record.ExecutorRetry, "one run of the tool, %s, sent the mail more than once", command)
 	case len(sends) > 1 && first.send.Result == record.SendFailed:
 		return certain(record.ExecutorRetry, "%s was sent again after a send that was logged as failed, though its mail was delivered", command)
 	case len(sends) > 1:

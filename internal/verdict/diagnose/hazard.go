@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
@@ -26,7 +27,7 @@ func (c copySet) cause() diagnosis {
 	}
 	hazard, ok := c.lastHazard(first, second)
 	if refusal, at, replayed := c.batchAfterFault(first, second); open && replayed && (!ok || at.After(hazard.Time)) {
-		return certain(record.BatchReplay, "the run answered %s, and the batch was sent again to %s, who had been served", refusal, c.to)
+		return certain(record.BatchReplay, "the run made other mail fail (%s), and the batch was sent again to %s, who had been served", refusal, c.to)
 	}
 	isStop := hazard.Kind == record.HazardCrash || hazard.Kind == record.HazardRestart
 	switch {
@@ -95,7 +96,7 @@ func (c copySet) causeOfHazard(hazard record.Hazard, first delivery) diagnosis {
 	}
 }
 
-// batchAfterFault finds a scripted refusal of other mail between two copies, and that mail tried again with the second.
+// batchAfterFault finds a scripted failure of other mail between two copies, and that mail tried again with the second.
 func (c copySet) batchAfterFault(first, second delivery) (refusal string, at time.Time, found bool) {
 	again := c.attempts[second.attempt]
 	if again == nil {
@@ -105,6 +106,9 @@ func (c copySet) batchAfterFault(first, second delivery) (refusal string, at tim
 	for _, try := range c.failuresBetween(first, second) {
 		for _, to := range append([]string{""}, try.to[:min(len(try.to), lineage.MaxCandidates)]...) {
 			r, refused := try.refusals[to]
+			if last := try.failures[len(try.failures)-1]; !refused && to != "" && last.At == inbox.StageAck && try.id != first.attempt {
+				r.Failure, refused = last, true
+			}
 			if !refused || !r.Scripted || to == c.to || try == again {
 				continue
 			}

@@ -148,7 +148,11 @@ func (g *chain) findJobs() {
 		command.job = j
 	}
 	for _, j := range g.jobs {
-		l := j.lead
+		l, last := j.lead, j.commands[len(j.commands)-1]
+		// Scheduled mail is called off by way of any command that asked for it.
+		if cancel := last.cancelledBy; l.cancelledBy == nil && cancel != nil && !l.NotBefore.IsZero() && !repeatReason.MatchString(cancel.Reason) {
+			l.cancelledBy = cancel
+		}
 		delay := max(0, l.NotBefore.Sub(l.Time).Round(time.Minute))
 		j.likeness = fmt.Sprintf("%q %d", []string{l.Action, l.Template, l.Subject, l.Scope, strings.Join(l.Recipients, " ")}, delay)
 		g.alike[j.likeness] = append(g.alike[j.likeness], j)

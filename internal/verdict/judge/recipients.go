@@ -19,21 +19,34 @@ type recipientCheck struct {
 	// usedRefusals, usedHeld and usedWithdrawn count what jobs have taken: each explains one mail that did not come.
 	usedRefusals, usedHeld, usedWithdrawn map[string]int
 	scheduled                             map[*job]bool
+	cancelled                             map[owed]bool
 	// excused are the losses that the guarantee allows.
 	excused []record.Caveat
+}
+
+// owed is the mail of a job to one of its recipients.
+type owed struct {
+	*job
+	to string
 }
 
 const tieThem = "log a send line with the message_id of each mail, and the command's id as its parent"
 
 func (c *trial) checkCopies(g *chain) []record.Check {
 	r := recipientCheck{
-		trial: c, chain: g, scheduled: c.expectedAsScheduled(g),
+		trial: c, chain: g, scheduled: c.expectedAsScheduled(g), cancelled: map[owed]bool{},
 		rule:         rule{name: "each command reached its recipients, and only them", want: "one copy for each recipient, and none for anyone else"},
 		usedRefusals: map[string]int{}, usedHeld: map[string]int{}, usedWithdrawn: map[string]int{},
 	}
-	for _, j := range g.jobs {
-		r.checkJob(j)
+	// Mail that a provider holds, or that was withdrawn, is likelier to be that of a command with a time.
+	for _, timed := range []bool{true, false} {
+		for _, j := range g.jobs {
+			if j.lead.NotBefore.IsZero() != timed {
+				r.checkJob(j)
+			}
+		}
 	}
+	r.checkStillHeld()
 	checks := r.checks()
 	if len(checks) > 0 {
 		addCaveats(&checks[0], r.excused[:min(len(r.excused), maxNotes)]...)
@@ -43,7 +56,7 @@ func (c *trial) checkCopies(g *chain) []record.Check {
 
 func (r *recipientCheck) checkJob(j *job) {
 	command := j.lead
-	if len(j.commands) == 1 && len(command.led(record.KindRefusal)) > 0 && len(command.mail) == 0 {
+	if len(j.commands) == 1 && len(command.led(record.KindRefusal)) > 0 && len(command.mail) == 0 && command.NotBefore.IsZero() {
 		r.pass("none for %s, which was refused", command)
 		return
 	}
@@ -83,15 +96,28 @@ func (r *recipientCheck) checkRecipient(j *job, to string) {
 		r.unknown("%s got %d mails, and it is not known which is that of %s", to, len(mail), command).Next = tieThem
 	case len(mail) > 1:
 		r.sideEffect("%s got %d copies of the mail of %s", to, len(mail), command).Next = "send a command's mail once"
-	case command.cancelledBy != nil:
-		r.pass("none for %s, as %s was cancelled", to, command)
-	case !command.NotBefore.IsZero() && take(r.usedWithdrawn, to, r.withdrawn[to]):
+	case take(r.usedWithdrawn, to, r.withdrawn[to]):
 		r.pass("none for %s, as the mail was withdrawn at the provider", to)
+	case command.cancelledBy != nil:
+		r.cancelled[owed{j, to}] = true
+		r.pass("none for %s, as %s was cancelled", to, command)
 	case command.NotBefore.After(r.rec.Closed):
 		take(r.usedHeld, to, len(r.absence.held[to]))
 		r.checkNotDue(j, to)
 	default:
 		r.checkAbsent(j, to)
+	}
+}
+
+// checkStillHeld finds mail that the application called off, and left with the provider.
+func (r *recipientCheck) checkStillHeld() {
+	for _, j := range r.chain.jobs {
+		for _, to := range distinct(j.lead.Recipients) {
+			if held := r.absence.held[to]; r.cancelled[owed{j, to}] && take(r.usedHeld, to, len(held)) {
+				r.fail("%s was cancelled, but the provider still holds mail to %s until %s", j.lead, to, r.when(held[r.usedHeld[to]-1])).Next =
+					"cancel the mail at the provider too"
+			}
+		}
 	}
 }
 

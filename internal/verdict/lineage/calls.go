@@ -62,8 +62,12 @@ func (x *callIndex) candidates(traces []string, to string) [][]call {
 	return lists
 }
 
-// spanSlack allows for SDKs that start their spans on whole milliseconds.
-const spanSlack = 5 * time.Millisecond
+const (
+	// spanSlack allows for SDKs that start their spans on whole milliseconds.
+	spanSlack = 5 * time.Millisecond
+	// headerSlack allows for headers and mailboxes, which keep whole seconds by clocks of their own.
+	headerSlack = 3 * time.Second
+)
 
 // ToolCalls returns the commands, inferred from spans, that a delivery may have come from. It is certain of one
 // whose result names the message, or that alone was running when the message came. Otherwise it returns those that
@@ -79,16 +83,17 @@ func (g *Graph) ToolCalls(m Ref, to string) (commands []Line, certain bool) {
 	}
 	earliest, latest := m.Arrived, m.Arrived
 	if !m.Exact {
-		latest = latest.Add(time.Second) // headers and mailboxes keep whole seconds
+		earliest, latest = earliest.Add(-headerSlack), latest.Add(headerSlack)
 	}
 	var inside, near, begun []int
 	for _, calls := range g.calls.candidates(m.Traces, to) {
-		if !m.Arrived.IsZero() {
-			calls = calls[:sort.Search(len(calls), func(i int) bool { return calls[i].from.After(latest.Add(spanSlack)) })]
+		// A header that dates the mail before every call is no guide.
+		if n := sort.Search(len(calls), func(i int) bool { return calls[i].from.After(latest.Add(spanSlack)) }); n > 0 || m.Exact {
+			calls = calls[:n]
 		}
 		for _, c := range calls[max(0, len(calls)-MaxCandidates):] {
 			begun = append(begun, c.line)
-			if m.Arrived.IsZero() || c.until.Add(spanSlack).Before(earliest) {
+			if c.from.After(latest.Add(spanSlack)) || c.until.Add(spanSlack).Before(earliest) {
 				continue
 			}
 			near = append(near, c.line)

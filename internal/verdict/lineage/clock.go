@@ -12,7 +12,9 @@ import (
 // The zero value is a clock that never jumped.
 type Clock struct {
 	started time.Time
-	jumps   []record.Jump
+	moved   bool
+	// jumps are the moves that skipped time.
+	jumps []record.Jump
 	// realEnd is when the run closed, by a clock that ignored the jumps.
 	realEnd time.Time
 	// realLogger says that some line was timed by such a clock.
@@ -27,13 +29,14 @@ func ClockOf(rec *record.Record) Clock {
 	if rec == nil || len(rec.Jumps) == 0 {
 		return Clock{}
 	}
-	c := Clock{started: rec.Started, jumps: rec.Jumps}
+	c := Clock{started: rec.Started, moved: true}
+	c.jumps = slices.DeleteFunc(slices.Clone(rec.Jumps), func(jump record.Jump) bool { return jump.Lived })
 	last := rec.Jumps[len(rec.Jumps)-1]
 	c.realEnd = last.From.Add(last.By)
 	if rec.Closed.After(c.realEnd) {
 		c.realEnd = rec.Closed
 	}
-	for _, jump := range rec.Jumps {
+	for _, jump := range c.jumps {
 		c.realEnd = c.realEnd.Add(-jump.By)
 	}
 	c.realEnd = c.realEnd.Add(closeSlack)
@@ -44,7 +47,7 @@ func ClockOf(rec *record.Record) Clock {
 }
 
 // Jumped says whether the clock was ever moved.
-func (c Clock) Jumped() bool { return len(c.jumps) > 0 }
+func (c Clock) Jumped() bool { return c.moved }
 
 // Skipped says whether a jump passed over a time, so that the clock never showed it.
 func (c Clock) Skipped(t time.Time) bool {

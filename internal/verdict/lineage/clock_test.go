@@ -48,6 +48,13 @@ func TestConvert(t *testing.T) {
 	}
 }
 
+func TestTimeThatWasLivedIsNotConverted(t *testing.T) {
+	rec := jumping(hour, 15*second)
+	rec.Jumps[0].Lived, rec.Jumps[1].Lived = true, true
+	testkit.Equal(t, "the time", ClockOf(rec).Convert(rec.Evidence[0].Time), rec.Evidence[0].Time)
+	testkit.Equal(t, "its text", ClockOf(rec).Format(rec.Closed), "day 1, 10:00")
+}
+
 func TestFormat(t *testing.T) {
 	clock := ClockOf(jumping(25 * hour))
 	testkit.Equal(t, "the start", clock.Format(start), "day 1, 08:00")
