@@ -41,8 +41,10 @@ func (a *act) perform(ctx context.Context, label Label, step Step) Result {
 	a.Step = record.Step{Kind: step.kind(), Name: string(step.kind()), Place: label.Place, Started: a.now()}
 	if ctx.Err() != nil {
 		a.unknown("the step is done", "the run was interrupted")
+	} else if err := a.memory.clockCanMove(); err != nil {
+		a.unknown("a clock that can move", err.Error())
 	} else {
-		step.do(ctx, a)
+		a.doAcrossCrashes(ctx, step)
 	}
 	a.Step.Name, a.Step.Ended = cmp.Or(label.Name, a.Step.Name), a.now()
 	a.waited = time.Since(began)
@@ -122,9 +124,6 @@ func (a *act) hazard(kind record.HazardKind) {
 	a.hazards = append(a.hazards, record.Hazard{Kind: kind, Time: a.now(), Step: len(a.steps) + 1})
 }
 
-// now reads the run's clock. Every time in a record is on it; deadlines are not.
-func (r *Run) now() time.Time { return time.Now() }
-
 func (r *Run) within(own time.Duration) time.Duration { return cmp.Or(own, r.options.Within) }
 
 // await looks at each change until done says yes. At the deadline it reads the
@@ -132,6 +131,7 @@ func (r *Run) within(own time.Duration) time.Duration { return cmp.Or(own, r.opt
 func (r *Run) await(ctx context.Context, within time.Duration, done func(engine.Seen) bool) (bool, error) {
 	deadline := time.NewTimer(within)
 	defer deadline.Stop()
+	stops := r.app.awaitUp(ctx)
 	for {
 		changed := r.view.Changed()
 		if done(r.view.Look()) {
@@ -142,6 +142,10 @@ func (r *Run) await(ctx context.Context, within time.Duration, done func(engine.
 		case <-ctx.Done():
 			return false, errInterrupted
 		case <-deadline.C:
+			if r.crashedSince(ctx, &stops) {
+				deadline.Reset(within)
+				continue
+			}
 			err := r.sync(ctx)
 			return done(r.view.Look()), err
 		}

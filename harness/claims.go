@@ -96,6 +96,9 @@ func (c *claims) take(want record.MailExpectation, m inbox.Message) []record.Del
 // openMail returns the candidates for a recipient, or for anyone, among what the run has seen.
 func (r *Run) openMail(seen engine.Seen, to string) []*lineage.Mail {
 	var excused map[record.Delivery]string
+	if r.policy.Guarantee == record.AtLeastOnce && len(seen.Messages) > 1 {
+		excused = judge.Tolerated(r.compile(seen), r.decoded)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.claims.excused = excused

@@ -18,6 +18,7 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		// What an interrupted run saw is still wanted.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(r.options.Within, leastReadTime))
 		defer cancel()
+		r.StopApp()
 		r.endFaults(ctx)
 		r.closeBrowsers()
 		r.view.Flush()
@@ -35,6 +36,7 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		}
 		r.record, r.verdict = rec, judge.JudgeWith(rec, r.decoded)
 		r.leaveSink()
+		r.releaseClock()
 	})
 	return r.record, r.verdict
 }
@@ -63,18 +65,21 @@ func (r *Run) Snapshot(ctx context.Context) (*record.Record, error) {
 func (r *Run) compile(seen engine.Seen) *record.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return &record.Record{
+	rec := &record.Record{
 		Format: record.Format, Name: r.options.Name, TraceID: r.TraceID(), Adopted: slices.Clone(r.adopted),
 		Started: r.started, Closed: r.now(), End: r.ending.end, Settled: r.ending.quiet,
 		Policy:   r.policy,
-		Steps:    append([]record.Step{}, r.steps...),
+		Steps:    append(append([]record.Step{}, r.steps...), r.asides...),
 		Evidence: append([]record.Evidence{}, seen.Evidence...),
 		Messages: append([]inbox.Message{}, seen.Messages...),
 		Attempts: append([]inbox.Attempt{}, seen.Attempts...),
 		Gaps:     seen.Gaps,
 		Hazards:  slices.Clone(r.hazards),
 		Gone:     r.ending.gone,
+		Spans:    seen.Spans,
 	}
+	r.addJumps(rec)
+	return rec
 }
 
 // takeStrayCopies makes the run's own any mail that names no run and repeats one of this run's.

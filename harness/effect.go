@@ -19,7 +19,7 @@ import (
 // A probe is read again after a pause that doubles from the first to the longest.
 const (
 	firstPause   = 2 * time.Millisecond
-	longestPause = 250 * time.Millisecond
+	longestPause = 100 * time.Millisecond
 )
 
 // watch is an effect, ready to be read.
@@ -81,9 +81,14 @@ func (r *Run) read(ctx context.Context, w watch) reading {
 
 // poll reads until done says yes or the time is up, and returns the last reading.
 func (r *Run) poll(ctx context.Context, w watch, within time.Duration, done func(reading) bool) reading {
+	stops := r.app.awaitUp(ctx)
 	deadline := time.Now().Add(within)
 	for wait := firstPause; ; wait = min(2*wait, longestPause) {
 		last := r.read(ctx, w)
+		if r.crashedSince(ctx, &stops) {
+			deadline, wait = time.Now().Add(within), firstPause
+			continue
+		}
 		if done(last) || !time.Now().Before(deadline) {
 			return last
 		}

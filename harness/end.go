@@ -59,6 +59,7 @@ func (d Drained) do(ctx context.Context, a *act) {
 // drain waits until the sender has nothing queued, and returns that moment, or nil.
 func (a *act) drain(ctx context.Context, until Effect) *drainMark {
 	const want = "nothing left to send"
+	stops, before := a.app.awaitUp(ctx), len(a.points)
 	if until.Probe == nil && until.Name == "" {
 		a.pass(want, "the test says so")
 	} else if a.awaitDrained(ctx, until); !a.ok() {
@@ -68,6 +69,10 @@ func (a *act) drain(ctx context.Context, until Effect) *drainMark {
 	if err := a.awaitFlights(ctx, true); err != nil && !errors.Is(err, errStillOpen) {
 		a.unknown(want, err.Error())
 		return nil
+	}
+	if a.crashedSince(ctx, &stops) {
+		a.points = a.points[:before]
+		return a.drain(ctx, until)
 	}
 	return &drainMark{at: a.now(), messages: len(a.view.Look().Messages)}
 }
@@ -81,9 +86,10 @@ func (r *Run) SetIdle(idle Effect) {
 
 // idleProbe returns the probe that says when the sender is idle, if there is one and its word counts now.
 func (r *Run) idleProbe() *Effect {
+	failure := r.CheckApp()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ending.unconfirmed {
+	if r.ending.unconfirmed || failure != nil {
 		return nil
 	}
 	return r.idle
@@ -180,9 +186,17 @@ func (r *Run) Settle(ctx context.Context) {
 	if settled {
 		return
 	}
-	end, quiet := r.awaitEnd(ctx)
+	end, quiet := record.EndOpen, time.Duration(0)
+	if stuck := r.memory.clockCanMove(); stuck != nil {
+		r.appFailed("the bubble's clock can move", nil, stuck, "open real sockets outside the bubble, or not at all")
+	} else {
+		stops := r.app.awaitUp(ctx)
+		for end, quiet = r.awaitEnd(ctx); r.crashedSince(ctx, &stops); {
+			end, quiet = r.awaitEnd(ctx)
+		}
+	}
 	var gone []string
-	if end == record.EndSettled {
+	if r.CheckApp() == nil && end == record.EndSettled {
 		gone = r.network.Gone(ctx)
 	}
 	r.mu.Lock()
@@ -198,6 +212,9 @@ func (r *Run) awaitEnd(ctx context.Context) (record.End, time.Duration) {
 		}
 	}
 	watch := r.watch(r.options.finalQuiet())
+	if r.CheckApp() != nil {
+		watch = engine.Watch{Quiet: r.options.shortQuiet()} // a dead application sends no more
+	}
 	watch.Since = time.Now()
 	watch.Patience = 2*max(watch.Quiet, watch.Retry) + r.options.Within
 	first := true

@@ -1,40 +1,212 @@
 package harness
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/outlet"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 
+// The faults that act on the application. The sink only stalls for them.
+const (
+	doCrash   = "crash"
+	doReplica = "replica"
+)
+
+// replicaTime is how long the first copy is held while the second works.
+const replicaTime = 300 * time.Millisecond
+
+// Fault makes the sink fail on purpose. On a sink that others use too, To
+// must be set. A fault that never fires is unknown.
+//
+// Beside what the sink can do, Do may act on an application from StartApp.
+// "crash" kills it while the sink holds it, by default at ack, and starts it again.
+// "replica" starts a second copy and pauses it. That resumes while the sink
+// holds the first, by default at data and for 300 ms, and lives until the run ends.
+type Fault smtpsink.Fault
+
 // armedFault is a fault with the place of the step that answers for it.
 type armedFault struct {
 	outlet.Injection
-	step int
+	step    int
+	crashes bool
+}
+
+// faultWatch holds the goroutines that act when a fault fires.
+type faultWatch struct {
+	sync.WaitGroup
+	stops []context.CancelFunc
+}
+
+// atSink returns what the sink must do for the fault.
+func (f Fault) atSink() smtpsink.Fault {
+	switch f.Do {
+	case doCrash:
+		f.At, f.Do = cmp.Or(f.At, inbox.StageAck), "stall"
+	case doReplica:
+		f.At, f.Do, f.For = cmp.Or(f.At, inbox.StageData), "stall", cmp.Or(f.For, replicaTime)
+	}
+	return smtpsink.Fault(f)
+}
+
+// Validate says what is wrong with a fault, if anything.
+func (f Fault) Validate() error {
+	switch {
+	case f.Do == doCrash && (f.For != 0 || f.Always):
+		return errors.New(`a crash takes neither "for" nor "always"`)
+	case f.Do == doReplica && (f.Times > 1 || f.Always || f.For < 0):
+		return errors.New(`there is one replica, so it takes neither "times" nor "always", and "for" cannot be negative`)
+	}
+	return f.atSink().Validate()
 }
 
 func (Fault) kind() record.StepKind { return record.StepFault }
 
 func (f Fault) do(ctx context.Context, a *act) {
+	const want = "the fault fires"
 	f.To = bare(f.To)
-	a.Step.Name = fmt.Sprintf("fault %s at %s", f.Do, f.At)
-	if a.options.Sink != nil || a.sink.local() == nil {
-		if _, others := a.view.Whose(f.To); f.To == "" || others {
-			a.misused("on a sink that others use too, a fault needs a recipient of this run, and so a stage from rcpt on")
+	a.Step.Name = "fault " + f.Do
+	if at := f.atSink().At; at != "" {
+		a.Step.Name += " at " + string(at)
+	}
+	if err := a.checkFault(f); err != nil {
+		a.misused("%v", err)
+		return
+	}
+	var replica *instance
+	if f.Do == doReplica {
+		var err error
+		if replica, err = a.startReplica(ctx); err != nil {
+			a.unknown(want, "a second copy does not start: "+err.Error()).Next = "let two copies of the application run side by side, each on its own port"
+			a.Step.Inapplicable = true
+			if replica != nil {
+				a.Step.Output = replica.tail.String()
+			}
 			return
 		}
 	}
-	injection, err := a.sink.outlet.Inject(ctx, smtpsink.Fault(f))
+	injection, err := a.sink.outlet.Inject(ctx, f.atSink())
 	if err != nil {
 		a.misused("%v", err)
 		return
 	}
-	a.pass("the fault fires", "it is armed")
-	a.then = func(step int) { a.faults = append(a.faults, armedFault{injection, step}) }
+	a.pass(want, "it is armed")
+	a.then = func(step int) {
+		a.faults = append(a.faults, armedFault{injection, step, f.Do == doCrash})
+		run := a.Run
+		switch f.Do {
+		case doCrash:
+			run.watchFault(func(ctx context.Context) { run.crashAt(ctx, injection, max(f.Times, 1), step+1) })
+		case doReplica:
+			run.watchFault(func(ctx context.Context) { run.resumeAt(ctx, injection, replica, step+1) })
+		}
+	}
+}
+
+func (r *Run) checkFault(f Fault) error {
+	if !r.ownsSink() {
+		if _, others := r.view.Whose(f.To); f.To == "" || others {
+			return errors.New("on a sink that others use too, a fault needs a recipient of this run, and so a stage from rcpt on")
+		}
+	}
+	if (f.Do == doCrash || f.Do == doReplica) && !r.hasApp() {
+		return errNoApp
+	}
+	return f.Validate()
+}
+
+func (r *Run) startReplica(ctx context.Context) (*instance, error) {
+	app, err := r.app.current().Replica()
+	if err != nil {
+		return nil, err
+	}
+	if app.Ready != "" && app.Ready == r.app.current().Ready {
+		return nil, errors.New("it would listen where the first does: take the port from ${port}")
+	}
+	replica, err := r.launch(ctx, app)
+	r.app.atEnd(replica.stop)
+	if err == nil {
+		err = replica.group.Park()
+	}
+	return replica, err
+}
+
+// watchFault runs a goroutine until the run's end. The caller holds the lock.
+func (r *Run) watchFault(watch func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	r.watching.stops = append(r.watching.stops, stop)
+	r.watching.Go(func() { watch(ctx) })
+}
+
+func (r *Run) stopWatchingFaults() {
+	r.mu.Lock()
+	stops := r.watching.stops
+	r.mu.Unlock()
+	for _, stop := range stops {
+		stop()
+	}
+	r.watching.Wait()
+}
+
+func (r *Run) crashAt(ctx context.Context, held outlet.Injection, times, step int) {
+	for n := 1; n <= times && held.Wait(ctx, n) == nil; n++ {
+		err := r.restart(ctx, record.Hazard{Kind: record.HazardCrash, Step: step}, func(app *instance) {
+			app.kill()
+			_ = held.Drop(ctx) // the sink notices by itself in the end
+		})
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (r *Run) resumeAt(ctx context.Context, held outlet.Injection, replica *instance, step int) {
+	if held.Wait(ctx, 1) != nil {
+		return
+	}
+	r.mu.Lock()
+	r.hazards = append(r.hazards, record.Hazard{Kind: record.HazardReplica, Time: r.now(), Step: step})
+	r.mu.Unlock()
+	replica.group.Resume()
+}
+
+// AwaitFault waits until the last fault has fired and, after a crash, until the application is ready again.
+func (r *Run) AwaitFault(ctx context.Context) error {
+	r.mu.Lock()
+	faults := slices.Clone(r.faults)
+	r.mu.Unlock()
+	if len(faults) == 0 {
+		return errors.New("no fault has been set")
+	}
+	last := faults[len(faults)-1]
+	waiting, cancel := context.WithTimeout(ctx, r.options.Within)
+	defer cancel()
+	err := last.Wait(waiting, 1)
+	for err == nil && last.crashes && !r.hasCrashed(last.step+1) {
+		if err = r.CheckApp(); err == nil {
+			err = pause(waiting, flightPoll)
+		}
+	}
+	if waiting.Err() != nil && err != nil {
+		return fmt.Errorf("the fault has not fired within %s", wording.Duration(r.options.Within))
+	}
+	r.app.awaitUp(ctx)
+	return cmp.Or(err, r.CheckApp())
+}
+
+func (r *Run) hasCrashed(step int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.hazards, func(h record.Hazard) bool { return h.Kind == record.HazardCrash && h.Step == step })
 }
 
 // endFaults disarms the faults, and completes their steps with whether they fired.
@@ -55,11 +227,4 @@ func (r *Run) endFaults(ctx context.Context) {
 			check.Next = "set the fault before the mail is triggered, at a stage that the sender reaches"
 		}
 	}
-}
-
-func (Review) kind() record.StepKind { return record.StepReview }
-
-func (r Review) do(_ context.Context, a *act) {
-	a.Step.Name = r.Question
-	a.point(record.Review, r.Question, "no answer yet").Next = "look at the evidence, and answer with sentproof report"
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report/saved"
@@ -160,21 +161,68 @@ func (h *Harness) Fault(fault Fault) {
 	h.do(&act{}, fault)
 }
 
+// AwaitFault waits until the last fault has fired and, after a crash, until the application is ready again.
+func (h *Harness) AwaitFault() {
+	h.t.Helper()
+	if err := h.run.AwaitFault(context.Background()); err != nil {
+		h.Close()
+		h.t.Fatalf("sentproof: %v", err)
+	}
+}
+
+// StartApp starts the application, and returns the port that "${port}" stands for. It is stopped after the test's end.
+func (h *Harness) StartApp(app App) (port string) {
+	h.t.Helper()
+	port, err := h.run.StartApp(context.Background(), callersLabel(1), app)
+	if err != nil {
+		h.Close()
+		h.t.Fatalf("sentproof: %v", err)
+	}
+	h.t.Cleanup(h.stopApp)
+	return port
+}
+
+// stopApp is a cleanup of its own, so that the application ends before its folders are removed.
+func (h *Harness) stopApp() {
+	h.settle()
+	h.run.StopApp()
+}
+
+// Restart stops the application from StartApp once it is idle, and starts it again.
+func (h *Harness) Restart(restart Restart) {
+	h.t.Helper()
+	h.do(&act{}, restart)
+}
+
+// Advance moves the run's clock forward. See [Advance].
+func (h *Harness) Advance(by time.Duration) {
+	h.t.Helper()
+	h.do(&act{}, Advance{By: by})
+}
+
+// callersLabel returns the place of a call, so many calls above that of its own caller.
+func callersLabel(above int) Label {
+	_, file, line, ok := runtime.Caller(above + 1)
+	if !ok {
+		return Label{}
+	}
+	return Label{Place: fmt.Sprintf("%s:%d", filepath.Base(file), line)}
+}
+
 // do is called straight from the methods that tests call, so that it knows the test's line.
 func (h *Harness) do(a *act, step Step) *act {
 	h.t.Helper()
 	if h.closed {
 		h.t.Fatalf("sentproof: the harness is closed")
 	}
-	var label Label
-	if _, file, line, ok := runtime.Caller(2); ok {
-		label.Place = fmt.Sprintf("%s:%d", filepath.Base(file), line)
-	}
+	label := callersLabel(2)
 	// Cleanups run last first, so this one comes before those that stop the application.
 	h.t.Cleanup(h.settle)
 	a.Run = h.run
 	if a.perform(context.Background(), label, step).Failed {
-		h.Close()
+		if h.Close(); !h.t.Failed() {
+			h.t.Skip("sentproof: the guarantee excuses the loss of this mail, so the rest of the test cannot be done")
+		}
 		h.t.FailNow()
 	}
 	return a

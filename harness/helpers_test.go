@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,14 +14,21 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/scenario/notifier"
-	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if os.Getenv("BE_THE_APP") != "" {
+		outboxApp()
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	// brief is the deadline of a step that is meant to run out, and patient of one that is not.
@@ -34,14 +42,17 @@ type spy struct {
 	dir      string
 	output   string
 	failed   bool
+	logged   string
 	cleanups []func()
 }
 
-func (s *spy) Cleanup(f func())    { s.cleanups = append(s.cleanups, f) }
-func (s *spy) ArtifactDir() string { return s.dir }
-func (s *spy) Attr(_, _ string)    {}
-func (s *spy) Failed() bool        { return s.failed }
-func (s *spy) FailNow()            { s.failed = true; runtime.Goexit() }
+func (s *spy) Cleanup(f func())                { s.cleanups = append(s.cleanups, f) }
+func (s *spy) ArtifactDir() string             { return s.dir }
+func (s *spy) Attr(_, _ string)                {}
+func (s *spy) Failed() bool                    { return s.failed }
+func (s *spy) FailNow()                        { s.failed = true; runtime.Goexit() }
+func (s *spy) Skip(...any)                     { runtime.Goexit() }
+func (s *spy) Logf(format string, args ...any) { s.logged += fmt.Sprintf(format, args...) + "\n" }
 func (s *spy) Errorf(format string, args ...any) {
 	s.failed, s.output = true, s.output+fmt.Sprintf(format, args...)+"\n"
 }

@@ -41,6 +41,14 @@ type Options struct {
 	// The default is exactly once, which excuses none, and for [Explore] at least once.
 	Guarantee record.Guarantee
 
+	// Clock tells the application the time after each [Advance], and after a restart. See also [ProviderClock].
+	Clock func(context.Context, time.Time) error
+	// FakeTime makes an application from StartApp follow the run's clock, through libfaketime. A Go program never does.
+	FakeTime bool
+	// InMemory runs without sockets, inside synctest.Test and on its clock. The application
+	// dials with Dial and serves on Listen. An end by quiet then lasts an hour by default.
+	InMemory bool
+
 	// SMTP sets up the run's own sink. At most one of Sink, Server and Mailbox takes its place.
 	SMTP smtpsink.Config
 	// Sink is a sink shared with other tests. Its options are this run's defaults.
@@ -132,6 +140,8 @@ func (o Options) check() error {
 	switch {
 	case len(slices.DeleteFunc(sources, func(set bool) bool { return !set })) > 1:
 		return errors.New("mail is read from one place: set only one of SMTP, Sink, Server and Mailbox")
+	case o.InMemory && (o.Sink != nil || o.Server != "" || o.Mailbox != nil || o.Browser != nil || o.FakeTime):
+		return errors.New("InMemory goes with none of Sink, Server, Mailbox, Browser and FakeTime, which need real sockets or programs")
 	case o.Within < 0 || o.Settle < 0 || o.MaxRecipients < 0:
 		return errors.New("none of Within, Settle and MaxRecipients may be negative")
 	case o.BaseAddress != "" && !isBareAddress(o.BaseAddress):
@@ -149,11 +159,17 @@ func (o Options) shortQuiet() time.Duration { return cmp.Or(o.Settle, engine.Sho
 
 // finalQuiet is the least quiet that ends a run.
 func (o Options) finalQuiet() time.Duration {
-	if o.Strict {
+	switch {
+	case o.InMemory && o.Settle == 0:
+		return max(bubbleQuiet, o.Within)
+	case o.Strict:
 		return max(o.Settle, o.Within)
+	default:
+		return cmp.Or(o.Settle, engine.FinalQuiet)
 	}
-	return cmp.Or(o.Settle, engine.FinalQuiet)
 }
+
+func (o Options) hasClock() bool { return o.Clock != nil || o.FakeTime || o.InMemory }
 
 func (o Options) policy() record.Policy {
 	policy := record.Policy{

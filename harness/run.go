@@ -62,6 +62,9 @@ type Run struct {
 	policy  record.Policy
 	decoded *lineage.Cache
 	network *web.Network
+	clock   clock
+	memory  *memory
+	app     supervisor
 	started time.Time
 	// actsUnseen says that the caller acts on the application between steps, without telling the run.
 	actsUnseen bool
@@ -69,8 +72,11 @@ type Run struct {
 	// triggers has the cookies of requests, and clicks those of clicks.
 	triggers, clicks *visitor
 
-	mu       sync.Mutex
-	steps    []record.Step
+	mu    sync.Mutex
+	steps []record.Step
+	// asides are recorded last, so that the steps keep their numbers.
+	asides   []record.Step
+	watching faultWatch
 	adopted  []string
 	hazards  []record.Hazard
 	claims   claims
@@ -97,14 +103,23 @@ func Start(ctx context.Context, options Options) (*Run, error) {
 		options = merge(options.Sink.options, options)
 	}
 	options = options.withDefaults()
-	network, err := web.NewNetwork(web.Rules{Allow: options.AllowHosts, Map: options.MapHosts, RootCAs: options.RootCAs})
+	r := &Run{options: options, policy: options.policy(), decoded: new(lineage.Cache), idle: options.Idle}
+	if err := r.setUpClock(); err != nil {
+		return nil, err
+	}
+	rules := web.Rules{Allow: options.AllowHosts, Map: options.MapHosts, RootCAs: options.RootCAs, Now: r.now}
+	if r.memory != nil {
+		rules.Dial = r.memory.Dial
+	}
+	var err error
+	if r.network, err = web.NewNetwork(rules); err == nil {
+		err = r.join(ctx)
+	}
 	if err != nil {
+		r.releaseClock()
 		return nil, err
 	}
-	r := &Run{options: options, policy: options.policy(), network: network, decoded: new(lineage.Cache), idle: options.Idle}
-	if err := r.join(ctx); err != nil {
-		return nil, err
-	}
+	r.policy.Clock = options.hasClock() && r.ownsSink()
 	r.started, r.ending.lastAction = r.now(), time.Now()
 	r.triggers, r.clicks = r.newVisitor(), r.newVisitor()
 	return r, nil
@@ -122,7 +137,15 @@ func (r *Run) join(ctx context.Context) (err error) {
 	case options.Mailbox != nil:
 		r.sink, err = openSink(ctx, options, engine.Shared, nil)
 	default:
-		r.sink, err = openSink(ctx, options, engine.Private, listenOnLoopback)
+		if options.hasClock() {
+			options.SMTP.Clock = &r.clock
+		}
+		if r.memory != nil {
+			options.SMTP.Listener, err = r.memory.Listen(cmp.Or(options.SMTP.Addr, "127.0.0.1:0"))
+		}
+		if err == nil {
+			r.sink, err = openSink(ctx, options, engine.Private, r.Listen)
+		}
 	}
 	if err != nil {
 		return err
@@ -135,6 +158,9 @@ func (r *Run) join(ctx context.Context) (err error) {
 	r.view = r.sink.hub.Open(r.options.Name, r.options.TraceHeaders)
 	return nil
 }
+
+// ownsSink says whether the run has a sink to itself.
+func (r *Run) ownsSink() bool { return r.options.Sink == nil && r.sink.local() != nil }
 
 // TraceID returns the run's own W3C trace ID.
 func (r *Run) TraceID() string { return r.view.TraceID() }

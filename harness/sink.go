@@ -49,6 +49,9 @@ func NewSink(options ...Options) (*Sink, error) {
 	if merged.Sink != nil {
 		return nil, errors.New("a shared sink cannot be made from another: leave Options.Sink unset")
 	}
+	if merged.InMemory {
+		return nil, errors.New("a shared sink cannot be in memory, since each bubble has a clock of its own")
+	}
 	if err := merged.check(); err != nil {
 		return nil, err
 	}

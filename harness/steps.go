@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/smtpsink"
 )
 
 // Step is one of this package's step structs, such as [Mail] or [Click]. The
@@ -72,11 +71,14 @@ type Drained struct {
 	Until Effect
 }
 
-// Fault makes the sink fail on purpose. On a sink that others use too, To
-// must be set. A fault that never fires is unknown.
-type Fault smtpsink.Fault
-
 // Review is a question that a person must answer.
 type Review struct {
 	Question string
+}
+
+func (Review) kind() record.StepKind { return record.StepReview }
+
+func (r Review) do(_ context.Context, a *act) {
+	a.Step.Name = r.Question
+	a.point(record.Review, r.Question, "no answer yet").Next = "look at the evidence, and answer with sentproof report"
 }

@@ -152,6 +152,9 @@ type Step struct {
 	// Blocked says that the step was not done, because an earlier one failed.
 	Blocked bool `json:"blocked,omitempty"`
 
+	// Inapplicable says that the step could not be done with this application, as a replica that does not start.
+	Inapplicable bool `json:"inapplicable,omitempty"`
+
 	// Expect is what the step looked for. The judge matches it against the record again.
 	// Without it, as in the records of the first release, the stored checks stand.
 	Expect *Expectation `json:"expect,omitempty"`

@@ -147,6 +147,12 @@ func scrubParts(v reflect.Value, hide func(string) string) {
 		for i := range v.Len() {
 			scrub(v.Index(i), "", hide)
 		}
+	case v.Type() == reflect.TypeFor[map[string]string]():
+		copied := map[string]string{}
+		for key, value := range v.Interface().(map[string]string) {
+			copied[key] = hide(value)
+		}
+		v.Set(reflect.ValueOf(copied))
 	case v.Kind() == reflect.Struct:
 		for field, part := range v.Fields() {
 			if field.IsExported() {

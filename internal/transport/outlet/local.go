@@ -93,3 +93,5 @@ func (i localInjection) Remove(context.Context) error {
 	i.armed.Remove()
 	return nil
 }
+
+func (i localInjection) Drop(ctx context.Context) error { return i.armed.Drop(ctx) }

@@ -34,6 +34,8 @@ type Injection interface {
 	Fired(context.Context) (int, error)
 	// Wait returns once it has fired so often.
 	Wait(ctx context.Context, times int) error
+	// Drop hangs up on the senders that it has stalled.
+	Drop(context.Context) error
 	// Remove disarms it. A sender that it has stalled goes on.
 	Remove(context.Context) error
 }

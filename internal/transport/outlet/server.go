@@ -63,3 +63,6 @@ func (i serverInjection) Wait(ctx context.Context, times int) error {
 		}
 	}
 }
+
+// Drop is left to the server, which notices that its sender has gone.
+func (serverInjection) Drop(context.Context) error { return nil }

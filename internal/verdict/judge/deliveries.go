@@ -27,6 +27,7 @@ func (c *trial) deliveryChecks(duplicates []record.Duplicate) []record.Check {
 		copies.Status, copies.SideEffect, copies.Next = record.Fail, true, group.Remedy
 	}
 	copies.Got = listOr(groups, copies.Got)
+	addCaveats(&copies, c.toleratedCaveats()...)
 	if c.rec.Policy.ClaimsOptional {
 		return []record.Check{copies}
 	}

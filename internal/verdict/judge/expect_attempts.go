@@ -62,10 +62,6 @@ func (c *trial) matchAttempts(i int) *Subchecks {
 		tries = where(tries, func(a inbox.Attempt) bool { return !a.Started.After(until) })
 	}
 	var subs Subchecks
-	CheckAttempts(&subs, *step.Expect.Attempts, tries, c.drainedAfter(i) && !c.isBlind())
+	CheckAttempts(&subs, *step.Expect.Attempts, tries, c.drainedAfter(i) && !c.blind)
 	return &subs
-}
-
-func (c *trial) isBlind() bool {
-	return slices.ContainsFunc(c.rec.Gaps, func(gap record.Gap) bool { return gap.Blind })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // maxShown bounds one line of an explanation. The record has the whole text.
@@ -39,7 +40,7 @@ func Explain(rec *record.Record, v record.Verdict) string {
 			fmt.Fprintf(&b, "\nand %d more groups of duplicates\n", len(v.Duplicates)-i)
 			break
 		}
-		fmt.Fprintf(&b, "\n%s\n", strings.TrimRight(diagnose.Describe(duplicate), "\n"))
+		fmt.Fprintf(&b, "\n%s\n", strings.TrimRight(diagnose.DescribeOn(lineage.ClockOf(rec), duplicate), "\n"))
 	}
 	b.WriteString("\n")
 	var caveats []string

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/mask"
-	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 	"github.com/sentproof/sentproof/internal/verdict/lineage"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
@@ -20,18 +19,14 @@ func Judge(rec *record.Record) record.Verdict { return JudgeWith(rec, nil) }
 func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //nolint:revive // it goes with Judge
 	c := newTrialWith(rec, cmp.Or(cache, new(lineage.Cache)))
 	c.matchExpectations()
-	input := diagnose.Input{
-		Messages: rec.Messages, Attempts: rec.Attempts, Evidence: c.lines,
-		Claimed: c.claimed, TraceHeaders: rec.Policy.TraceHeaders,
-	}
-	duplicates := append([]record.Duplicate{}, diagnose.Duplicates(input)...)
+	duplicates, conduct := c.diagnosis()
 
 	checks := c.stepChecks()
 	unasked := c.chainChecks()
 	checked := len(unasked) > 0 || slices.ContainsFunc(rec.Steps, steps.IsCheck)
 	unasked = slices.Concat(
 		c.deliveryChecks(duplicates), unasked, c.findingChecks(), c.runWideChecks(), c.providerChecks(), c.stoppedEarlyCheck(),
-		diagnose.Conduct(input, rec.End == record.EndDrained), c.sightChecks(checked),
+		conduct, c.sightChecks(checked),
 	)
 	for _, check := range unasked {
 		if check.Looked.IsZero() {
@@ -142,6 +137,8 @@ func (c *trial) retryAdvice() (safe bool, why string) {
 	switch {
 	case len(served) > 0:
 		return false, fmt.Sprintf("do not send the mail again: it has already reached %s", listOr(distinct(served), ""))
+	case c.mailAhead(""):
+		return false, "do not send the mail again: it is scheduled, and will come when it is due"
 	case c.drainedAfter(len(c.rec.Steps)) && len(c.rec.Gaps) == 0:
 		return true, "no mail was delivered and the sender is drained, so a retry cannot give anyone a second copy"
 	default:

@@ -29,14 +29,20 @@ func passed(s record.Step) bool {
 // stepChecks goes over what each step saw, with all that the run saw later.
 func (c *trial) stepChecks() []record.Check {
 	checks := []record.Check{}
+	lossExcused := false
 	for i, step := range c.rec.Steps {
 		own := slices.Clone(step.Checks)
-		if step.Blocked {
+		switch {
+		case step.Blocked && lossExcused && !c.stepFailed:
+			own = []record.Check{{Status: record.Pass, Want: "the step is done", Got: "not done"}}
+			addCaveats(&own[0], record.Caveat{Kind: record.CaveatNotChecked, Text: "the steps that build on the mail that was lost"})
+		case step.Blocked:
 			own = []record.Check{{Status: record.Unknown, Want: "the step is done", Got: "not done, because an earlier step failed"}}
-		}
-		if len(own) > 0 && !step.Blocked {
+		case len(own) > 0:
 			c.reconsider(i, &own[0])
 		}
+		excused := (step.Absent || step.Blocked) && len(own) > 0 && own[0].Status == record.Pass
+		lossExcused = lossExcused || excused
 		for _, check := range own {
 			check.Name, check.Step = cmp.Or(check.Name, step.Name, string(step.Kind)), i+1
 			if check.Looked.IsZero() {
@@ -44,7 +50,7 @@ func (c *trial) stepChecks() []record.Check {
 			}
 			checks = append(checks, check)
 		}
-		if !passed(step) && step.Kind != record.StepReview && step.Kind != record.StepFault {
+		if !passed(step) && !excused && step.Kind != record.StepReview && step.Kind != record.StepFault {
 			c.stepFailed = true
 		}
 	}
@@ -65,7 +71,7 @@ func (c *trial) reconsider(i int, check *record.Check) {
 	case check.Status != record.Pass:
 	case slices.ContainsFunc(step.Claims, func(d record.Delivery) bool { return !c.present[d] }):
 		check.Status, check.Got = record.Unknown, claimIsGone
-	case step.Line != nil && !slices.ContainsFunc(c.lines, func(line record.Evidence) bool { return sameLine(line, *step.Line) }):
+	case step.Line != nil && !c.graph.Has(*step.Line):
 		check.Status, check.Got = record.Unknown, "the evidence line that met this step is not in the record"
 	case step.Kind == record.StepNoMail:
 		c.reconsiderSilence(i, check)
@@ -78,10 +84,6 @@ func (c *trial) reconsider(i int, check *record.Check) {
 			check.Next += ", or say what the page must show"
 		}
 	}
-}
-
-func sameLine(a, b record.Evidence) bool {
-	return a.Kind == b.Kind && a.TraceID == b.TraceID && a.ID == b.ID && a.Action == b.Action && a.Name == b.Name && a.Time.Equal(b.Time)
 }
 
 func answer(check *record.Check, a record.Answer) {
@@ -105,7 +107,7 @@ func (c *trial) reconsiderAbsent(i int, check *record.Check) {
 	if recipients[0] == "" {
 		recipients, candidates = nil, c.deliveries
 	}
-	check.Notes = append(check.Notes, c.refusalNotes(recipients...)...)
+	check.Notes = slices.Concat(check.Notes, c.refusalNotes(recipients...), c.dueNotes(step.Recipients[0]))
 	for _, d := range candidates {
 		if !c.claimed[d.Delivery] && d.message.Received.After(step.Ended) && c.fits(step, d) {
 			check.Notes = append(check.Notes, fmt.Sprintf("%s, came %s after the deadline", d, wording.Duration(d.message.Received.Sub(step.Ended))))
@@ -114,6 +116,11 @@ func (c *trial) reconsiderAbsent(i int, check *record.Check) {
 		}
 	}
 	if len(step.Mismatched) > 0 {
+		return
+	}
+	if why := c.excusedLoss(step.Recipients[0], c.askedAt(i)); why != "" {
+		check.Status, check.Next = record.Pass, ""
+		addCaveats(check, record.Caveat{Kind: record.CaveatTolerated, Text: why})
 		return
 	}
 	if recipients == nil {
