@@ -2,7 +2,6 @@ package imapserve
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/emersion/go-imap/v2"
@@ -19,43 +18,49 @@ func (s *session) Fetch(w *imapserver.FetchWriter, set imap.NumSet, options *ima
 	defer s.mu.Unlock()
 	places := s.view.resolve(set)
 	if !s.view.readOnly && slices.ContainsFunc(options.BodySection, func(b *imap.FetchItemBodySection) bool { return !b.Peek }) {
-		// On a full disk the flag is not set, and the mail can still be read.
-		_ = s.store.SetRead(true, s.view.cursors(places)...)
+		// If the flag cannot be set, the mail can still be read.
+		_ = s.store.SetRead(s.ctx, true, s.view.cursors(places)...)
+		options.Flags = true
 	}
 	return s.fetch(w, places, options)
 }
 
 // fetch leaves out messages that were deleted, of which the client hears when it may.
 func (s *session) fetch(w *imapserver.FetchWriter, places []int, options *imap.FetchOptions) error {
-	needsBytes := options.Envelope || options.BodyStructure != nil || len(options.BodySection) > 0
-	for _, at := range places {
-		item, ok := s.store.Item(s.view.items[at].Cursor)
-		if !ok {
-			continue
+	items, err := s.view.items(s.ctx, places)
+	if err != nil {
+		return err
+	}
+	write := func(item store.Item, raw []byte) error {
+		if options.Flags {
+			s.view.noteTold(item.Cursor, item.Flags)
 		}
-		var mail store.Mail
-		if needsBytes {
-			var err error
-			if mail, err = s.store.Load(item); errors.Is(err, store.ErrNotFound) {
-				continue
-			} else if err != nil {
-				return explain(err)
+		return writeMessage(w.CreateMessage(uint32(s.view.placeOf(item.Cursor)+1)), item, newMessage(raw), options)
+	}
+	if !options.Envelope && options.BodyStructure == nil && len(options.BodySection) == 0 {
+		for _, item := range items {
+			if err := write(item, nil); err != nil {
+				return err
 			}
 		}
-		flagsChanged := !slices.Equal(item.Flags, s.view.items[at].Flags)
-		s.view.items[at] = item
-		if err := writeMessage(w.CreateMessage(uint32(at+1)), item, newMessage(mail.Raw), options, flagsChanged); err != nil {
+		return nil
+	}
+	for mail, err := range s.store.Each(s.ctx, items) {
+		if err != nil {
+			return explain(err)
+		}
+		if err := write(mail.Item(), mail.Raw); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func writeMessage(w *imapserver.FetchResponseWriter, item store.Item, m *message, options *imap.FetchOptions, flagsChanged bool) error {
+func writeMessage(w *imapserver.FetchResponseWriter, item store.Item, m *message, options *imap.FetchOptions) error {
 	if options.UID {
 		w.WriteUID(imap.UID(item.Cursor))
 	}
-	if options.Flags || flagsChanged {
+	if options.Flags {
 		w.WriteFlags(wireFlags(item.Flags))
 	}
 	if options.InternalDate {

@@ -23,12 +23,13 @@ func (s *session) Search(kind imapserver.NumKind, criteria *imap.SearchCriteria,
 	var data imap.SearchData
 	var numbers imap.SeqSet
 	var uids imap.UIDSet
-	for at, known := range s.view.items {
-		item, ok := s.store.Item(known.Cursor)
-		if !ok {
-			continue
-		}
-		c := candidate{Item: item, place: at, store: s.store}
+	items, err := s.store.ItemsAt(s.ctx, s.view.uids...)
+	if err != nil {
+		return nil, explain(err)
+	}
+	for _, item := range items {
+		at := s.view.placeOf(item.Cursor)
+		c := candidate{Item: item, place: at, load: func() (store.Mail, error) { return s.store.Load(s.ctx, item) }}
 		matched := matches(&c)
 		if err := errors.Join(c.err, s.ctx.Err()); errors.Is(err, store.ErrNotFound) {
 			continue
@@ -57,7 +58,7 @@ func (s *session) Search(kind imapserver.NumKind, criteria *imap.SearchCriteria,
 type candidate struct {
 	store.Item
 	place int
-	store *store.Store
+	load  func() (store.Mail, error)
 
 	loaded *message
 	body   func() string
@@ -67,7 +68,7 @@ type candidate struct {
 func (c *candidate) message() *message {
 	if c.loaded == nil {
 		var mail store.Mail
-		mail, c.err = c.store.Load(c.Item)
+		mail, c.err = c.load()
 		c.loaded = newMessage(mail.Raw)
 		c.body = sync.OnceValue(func() string {
 			var text strings.Builder

@@ -17,17 +17,25 @@ import (
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapserver"
 
+	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
 
 // DefaultMaxConnections is how many clients are served at once unless told otherwise.
 const DefaultMaxConnections = 2000
 
+// Store is what the server needs of a store.
+type Store interface {
+	search.Store
+	store.Watcher
+	store.Editor
+}
+
 // Config sets up a server.
 type Config struct {
 	// Addr is the address to listen on. The default is a free loopback port.
 	Addr  string
-	Store *store.Store
+	Store Store
 	// Password, if set, is required at login, together with User or with any address.
 	User, Password string
 	// TLS, if set, is offered by STARTTLS.
@@ -63,9 +71,11 @@ func Start(config Config) (*Server, error) {
 		slots: make(chan struct{}, cmp.Or(config.MaxConnections, DefaultMaxConnections)),
 	}
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	selected := newMailboxes(config.Store)
+	s.running.Go(func() { selected.watch(ctx) })
 	protocol := imapserver.New(&imapserver.Options{
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
-			return &session{ctx: ctx, config: config, store: config.Store}, nil, nil
+			return &session{ctx: ctx, config: config, store: config.Store, mailboxes: selected}, nil, nil
 		},
 		Caps: imap.CapSet{
 			imap.CapIMAP4rev1: {}, imap.CapUIDPlus: {}, imap.CapESearch: {}, imap.CapNamespace: {}, imap.CapStatusSize: {},

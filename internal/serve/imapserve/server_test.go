@@ -32,14 +32,14 @@ type fixture struct {
 
 func start(t *testing.T, config Config, dir string) (f fixture, stop func()) {
 	t.Helper()
-	var err error
-	config.Store, err = store.Open(store.Options{Dir: dir})
+	s, err := store.Open(store.Options{Dir: dir})
+	config.Store = s
 	testkit.Must(t, err)
-	sink, err := smtpsink.Start(smtpsink.Config{Store: config.Store})
+	sink, err := smtpsink.Start(smtpsink.Config{Store: s})
 	testkit.Must(t, err)
 	server, err := Start(config)
 	testkit.Must(t, err)
-	stop = sync.OnceFunc(func() { testkit.Must(t, errors.Join(server.Close(), sink.Close(), config.Store.Close())) })
+	stop = sync.OnceFunc(func() { testkit.Must(t, errors.Join(server.Close(), sink.Close(), s.Close())) })
 	t.Cleanup(stop)
 	return fixture{server, t, sink}, stop
 }

@@ -1,10 +1,10 @@
 package imapserve
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
-	"hash/crc32"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +12,9 @@ import (
 
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapserver"
+	"github.com/emersion/go-sasl"
 
+	"github.com/sentproof/sentproof/internal/message/saslserver"
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/text/term"
 )
@@ -24,11 +26,12 @@ const (
 
 // session is one client's connection.
 type session struct {
-	ctx    context.Context
-	config Config
-	store  *store.Store
-	// visible is the mail that the login shows.
-	visible store.Selection
+	ctx       context.Context
+	config    Config
+	store     Store
+	mailboxes *mailboxes
+	// recipient is whose mail the login shows, in lower case. Without one it shows all.
+	recipient string
 
 	// mu guards view. The library may run the next command before an IDLE has wound down.
 	mu sync.Mutex
@@ -36,7 +39,10 @@ type session struct {
 	view *view
 }
 
-var _ imapserver.SessionNamespace = (*session)(nil)
+var (
+	_ imapserver.SessionNamespace = (*session)(nil)
+	_ imapserver.SessionSASL      = (*session)(nil)
+)
 
 func refuse(code imap.ResponseCode, text string) error {
 	return &imap.Error{Type: imap.StatusResponseTypeNo, Code: code, Text: text}
@@ -65,7 +71,17 @@ func checkFolder(name string) error {
 	return nil
 }
 
-func (s *session) Close() error { return nil }
+func (s *session) Close() error { return s.Unselect() }
+
+func (s *session) AuthenticateMechanisms() []string { return saslserver.Mechanisms() }
+
+// Authenticate takes an OAuth token in the place of the password.
+func (s *session) Authenticate(mechanism string) (sasl.Server, error) {
+	if server := saslserver.New(mechanism, s.Login); server != nil {
+		return server, nil
+	}
+	return nil, refuse(imap.ResponseCodeCannot, "The mechanisms are "+strings.Join(saslserver.Mechanisms(), ", "))
+}
 
 func (s *session) Login(user, password string) error {
 	isAddress := strings.Contains(user, "@")
@@ -76,40 +92,48 @@ func (s *session) Login(user, password string) error {
 		}
 	}
 	if isAddress {
-		s.visible.Recipient = user
+		s.recipient = strings.ToLower(user)
 	}
 	return nil
 }
 
 // uidValidity lasts as long as the store's cursors do.
-func (s *session) uidValidity() uint32 { return max(crc32.ChecksumIEEE([]byte(s.store.ID()))>>1, 1) }
+func (s *session) uidValidity() uint32 {
+	identity := s.store.Identity()
+	identity.AwaitUnique()
+	return identity.UIDValidity
+}
 
 func (s *session) Select(name string, options *imap.SelectOptions) (*imap.SelectData, error) {
-	if err := checkFolder(name); err != nil {
+	if err := cmp.Or(checkFolder(name), s.Unselect()); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.view = newView(s.store, s.visible, options.ReadOnly)
-	flags := []imap.Flag{imap.FlagSeen, imap.FlagAnswered, imap.FlagFlagged, imap.FlagDeleted, imap.FlagDraft}
-	data := &imap.SelectData{
-		Flags: flags, NumMessages: uint32(len(s.view.items)), UIDNext: imap.UID(s.view.end + 1), UIDValidity: s.uidValidity(),
+	s.view = &view{mailbox: s.mailboxes.acquire(s.recipient), readOnly: options.ReadOnly}
+	if err := s.view.refresh(s.ctx); err != nil {
+		return nil, err
 	}
+	now, _ := s.view.mailbox.current()
+	s.view.uids, s.view.flagCount = now.uids, now.flagCount
+	flags := []imap.Flag{imap.FlagSeen, imap.FlagAnswered, imap.FlagFlagged, imap.FlagDeleted, imap.FlagDraft}
+	data := &imap.SelectData{Flags: flags, NumMessages: uint32(len(now.uids)), UIDNext: imap.UID(now.end + 1), UIDValidity: s.uidValidity()}
 	if !options.ReadOnly {
 		data.PermanentFlags = slices.Concat(flags, []imap.Flag{imap.FlagWildcard})
 	}
-	for i, item := range s.view.items {
-		if !item.Flags.Has(store.Seen) {
-			data.FirstUnseenSeqNum = uint32(i + 1)
-			break
-		}
+	unseen, err := s.store.Oldest(s.ctx, store.Selection{Recipient: s.recipient, State: store.Unread}, 1)
+	if len(unseen) > 0 && has(now.uids, unseen[0].Cursor) {
+		data.FirstUnseenSeqNum = uint32(s.view.placeOf(unseen[0].Cursor) + 1)
 	}
-	return data, nil
+	return data, explain(err)
 }
 
 func (s *session) Unselect() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.view != nil {
+		s.mailboxes.release(s.view.mailbox)
+	}
 	s.view = nil
 	return nil
 }
@@ -118,10 +142,17 @@ func (s *session) Status(name string, _ *imap.StatusOptions) (*imap.StatusData, 
 	if err := checkFolder(name); err != nil {
 		return nil, err
 	}
-	v := newView(s.store, s.visible, true)
+	items, err := s.store.Items(s.ctx, store.Selection{Recipient: s.recipient})
+	if err != nil {
+		return nil, explain(err)
+	}
+	stats, err := s.store.Stats(s.ctx)
+	if err != nil {
+		return nil, explain(err)
+	}
 	var unseen, deleted uint32
 	var size, deletedSize int64
-	for _, item := range v.items {
+	for _, item := range items {
 		size += int64(item.Size)
 		if !item.Flags.Has(store.Seen) {
 			unseen++
@@ -132,8 +163,8 @@ func (s *session) Status(name string, _ *imap.StatusOptions) (*imap.StatusData, 
 		}
 	}
 	return &imap.StatusData{
-		Mailbox: folderName, UIDNext: imap.UID(v.end + 1), UIDValidity: s.uidValidity(),
-		NumMessages: new(uint32(len(v.items))), NumRecent: new(uint32), NumUnseen: &unseen, NumDeleted: &deleted,
+		Mailbox: folderName, UIDNext: imap.UID(stats.End + 1), UIDValidity: s.uidValidity(),
+		NumMessages: new(uint32(len(items))), NumRecent: new(uint32), NumUnseen: &unseen, NumDeleted: &deleted,
 		Size: &size, DeletedStorage: &deletedSize,
 	}, nil
 }
@@ -178,17 +209,33 @@ func (s *session) Poll(w *imapserver.UpdateWriter, allowExpunge bool) error {
 	if s.view == nil {
 		return nil
 	}
-	return s.view.update(w, allowExpunge)
+	if err := s.view.refresh(s.ctx); err != nil {
+		return err
+	}
+	now, _ := s.view.mailbox.current()
+	return s.view.update(s.ctx, w, now, allowExpunge)
 }
 
 func (s *session) Idle(w *imapserver.UpdateWriter, stop <-chan struct{}) error {
+	s.mu.Lock()
+	v := s.view
+	s.mu.Unlock()
+	if v == nil {
+		<-stop
+		return nil
+	}
+	s.mailboxes.idle(v.mailbox, 1)
+	defer s.mailboxes.idle(v.mailbox, -1)
+	if err := v.refresh(s.ctx); err != nil {
+		return err
+	}
 	for {
-		changed := s.store.Changed()
-		if err := s.Poll(w, true); err != nil {
+		s.mu.Lock()
+		now, changed := v.mailbox.current()
+		err := v.update(s.ctx, w, now, true)
+		s.mu.Unlock()
+		if err != nil {
 			return err
-		}
-		if err := s.store.Err(); err != nil {
-			return explain(err)
 		}
 		select {
 		case <-changed:
@@ -211,13 +258,12 @@ func (s *session) Expunge(_ *imapserver.ExpungeWriter, uids *imap.UIDSet) error 
 	if uids != nil {
 		set = *uids
 	}
-	var doomed []store.Item
-	for _, at := range s.view.resolve(set) {
-		if item, ok := s.store.Item(s.view.items[at].Cursor); ok && item.Flags.Has(string(imap.FlagDeleted)) {
-			doomed = append(doomed, item)
-		}
+	items, err := s.view.items(s.ctx, s.view.resolve(set))
+	if err != nil {
+		return err
 	}
-	_, err := s.store.Delete(store.Cursors(doomed)...)
+	deleted := slices.DeleteFunc(items, func(item store.Item) bool { return !item.Flags.Has(string(imap.FlagDeleted)) })
+	_, err = s.store.Delete(s.ctx, store.Cursors(deleted)...)
 	return explain(err)
 }
 
@@ -244,15 +290,18 @@ func (s *session) Store(w *imapserver.FetchWriter, set imap.NumSet, change *imap
 		}
 	}
 	places := s.view.resolve(set)
-	if err := s.store.EditFlags(edit, s.view.cursors(places)...); err != nil {
-		return explain(err)
-	}
 	if change.Silent {
-		// The client works the flags out itself. If another has changed them too, the next update tells it.
-		for _, at := range places {
-			s.view.items[at].Flags = edit(s.view.items[at].Flags)
+		// The client works the flags out itself. If another changes them meanwhile, the next update tells it.
+		before, err := s.view.items(s.ctx, places)
+		if err != nil {
+			return err
 		}
-		return nil
+		for _, item := range before {
+			s.view.noteTold(item.Cursor, edit(item.Flags))
+		}
+	}
+	if err := s.store.EditFlags(s.ctx, edit, s.view.cursors(places)...); err != nil || change.Silent {
+		return explain(err)
 	}
 	_, byUID := set.(imap.UIDSet)
 	return s.fetch(w, places, &imap.FetchOptions{UID: byUID, Flags: true})

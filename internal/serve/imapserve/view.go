@@ -2,8 +2,9 @@ package imapserve
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"slices"
-	"sort"
 
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapserver"
@@ -12,98 +13,101 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
 
-// view is the folder as one client has been told of it. An item's sequence number is its place plus one.
+// view is a mailbox as one client has been told of it. A message's sequence number is its place plus one.
 type view struct {
-	store    *store.Store
-	visible  store.Selection
+	mailbox  *mailbox
 	readOnly bool
 
-	items []store.Item
-	// end and revision say how far the store has been looked at.
-	end      inbox.Cursor
-	revision store.Revision
-	// gone holds the places of deleted messages until the client may be told.
-	gone map[int]bool
+	// uids is as a rule the mailbox's own list, and must not be changed.
+	uids      []inbox.Cursor
+	flagCount int
+	// told holds the flags that the client has set or fetched since the last update.
+	told map[inbox.Cursor]store.Flags
 }
 
-func newView(s *store.Store, visible store.Selection, readOnly bool) *view {
-	v := &view{store: s, visible: visible, readOnly: readOnly, revision: s.Stats().Revision}
-	v.takeArrivals()
-	return v
+// refresh reads what is new in the store.
+func (v *view) refresh(ctx context.Context) error {
+	stats, err := v.mailbox.store.Stats(ctx)
+	if err == nil {
+		_, err = v.mailbox.refresh(ctx, stats)
+	}
+	return explain(err)
 }
 
-func (v *view) takeArrivals() (arrived bool) {
-	v.visible.After = v.end
-	v.end = v.store.Stats().End
-	items := v.store.Items(v.visible)
-	if len(items) > 0 {
-		v.items, v.end = append(v.items, items...), max(v.end, items[len(items)-1].Cursor)
-	}
-	return len(items) > 0
+// items returns the messages at these places that are still there, by cursor.
+func (v *view) items(ctx context.Context, places []int) ([]store.Item, error) {
+	items, err := v.mailbox.store.ItemsAt(ctx, v.cursors(places)...)
+	return items, explain(err)
 }
 
-// update tells the client what has changed. It costs as much as the change, not as the folder.
-func (v *view) update(w *imapserver.UpdateWriter, allowExpunge bool) error {
-	edited, revision, known := v.store.Edits(v.revision)
-	if v.revision = revision; !known {
-		edited = store.Cursors(v.items)
+// update tells the client how a state differs from what it knows. It costs as much as the change, not as the mailbox.
+func (v *view) update(ctx context.Context, w *imapserver.UpdateWriter, now state, allowExpunge bool) error {
+	if err := v.updateFlags(ctx, w, now); err != nil {
+		return err
 	}
-	for _, cursor := range edited {
-		at := v.placeOf(cursor)
-		if at == len(v.items) || v.items[at].Cursor != cursor {
-			continue
-		}
-		now, ok := v.store.Item(cursor)
-		if !ok {
-			if v.gone == nil {
-				v.gone = map[int]bool{}
-			}
-			v.gone[at] = true
-		} else if !slices.Equal(now.Flags, v.items[at].Flags) {
-			v.items[at] = now
-			if err := w.WriteMessageFlags(uint32(at+1), imap.UID(cursor), wireFlags(now.Flags)); err != nil {
-				return err
-			}
-		}
+	known := 0
+	if len(v.uids) > 0 {
+		known, _ = slices.BinarySearch(now.uids, v.uids[len(v.uids)-1]+1)
 	}
-	if allowExpunge {
-		if err := v.expunge(w); err != nil {
+	arrived := now.uids[known:]
+	if known < len(v.uids) && !allowExpunge {
+		v.uids = append(slices.Clip(v.uids), arrived...)
+	} else {
+		if err := v.expunge(w, now.uids[:known]); err != nil {
 			return err
 		}
+		v.uids = now.uids
 	}
-	if v.takeArrivals() {
-		return w.WriteNumMessages(uint32(len(v.items)))
+	if len(arrived) > 0 {
+		return w.WriteNumMessages(uint32(len(v.uids)))
 	}
 	return nil
 }
 
-func (v *view) expunge(w *imapserver.UpdateWriter) (err error) {
-	if len(v.gone) == 0 {
-		return nil
+func (v *view) updateFlags(ctx context.Context, w *imapserver.UpdateWriter, now state) (err error) {
+	var changed []store.Item
+	if missed := now.flagCount - v.flagCount; missed <= len(now.flagged) {
+		changed = now.flagged[len(now.flagged)-missed:]
+	} else if changed, err = v.mailbox.store.ItemsAt(ctx, v.uids...); err != nil {
+		return explain(err)
 	}
-	// The oldest go most often, and need nothing moved.
-	oldest := 0
-	for ; v.gone[oldest]; oldest++ {
-		err = cmp.Or(err, w.WriteExpunge(1))
+	latest := map[inbox.Cursor]store.Flags{}
+	for _, item := range changed {
+		latest[item.Cursor] = item.Flags
 	}
-	kept := v.items[oldest:]
-	if oldest < len(v.gone) {
-		kept = kept[:0]
-		for at := oldest; at < len(v.items); at++ {
-			if v.gone[at] {
-				err = cmp.Or(err, w.WriteExpunge(uint32(len(kept)+1)))
-			} else {
-				kept = append(kept, v.items[at])
-			}
+	for _, uid := range slices.Sorted(maps.Keys(latest)) {
+		at, mine := slices.BinarySearch(v.uids, uid)
+		if told, ok := v.told[uid]; mine && (!ok || !slices.Equal(told, latest[uid])) {
+			err = cmp.Or(err, w.WriteMessageFlags(uint32(at+1), imap.UID(uid), wireFlags(latest[uid])))
 		}
 	}
-	v.items, v.gone = kept, nil
+	v.flagCount, v.told = now.flagCount, nil
 	return err
 }
 
-// placeOf returns the place of the first item at or after a cursor.
+func (v *view) noteTold(uid inbox.Cursor, flags store.Flags) {
+	if v.told == nil {
+		v.told = map[inbox.Cursor]store.Flags{}
+	}
+	v.told[uid] = flags
+}
+
+// expunge announces the messages that are not among those left.
+func (v *view) expunge(w *imapserver.UpdateWriter, left []inbox.Cursor) (err error) {
+	for at, kept := 0, 0; at-kept < len(v.uids)-len(left); at++ {
+		if kept < len(left) && left[kept] == v.uids[at] {
+			kept++
+		} else {
+			err = cmp.Or(err, w.WriteExpunge(uint32(kept+1)))
+		}
+	}
+	return err
+}
+
+// placeOf returns the place of the first message at or after a cursor.
 func (v *view) placeOf(cursor inbox.Cursor) int {
-	return sort.Search(len(v.items), func(i int) bool { return v.items[i].Cursor >= cursor })
+	at, _ := slices.BinarySearch(v.uids, cursor)
+	return at
 }
 
 // span is the places from first up to but not including end.
@@ -111,19 +115,19 @@ type span struct{ first, end int }
 
 // spans returns where a set's messages are. "*" is the last message, so "n:*" has it even when n is past it.
 func (v *view) spans(set imap.NumSet) []span {
-	if len(v.items) == 0 {
+	if len(v.uids) == 0 {
 		return nil
 	}
 	var spans []span
 	switch set := set.(type) {
 	case imap.SeqSet:
-		last := uint32(len(v.items))
+		last := uint32(len(v.uids))
 		for _, r := range set {
 			a, b := cmp.Or(r.Start, last), cmp.Or(r.Stop, last)
 			spans = append(spans, span{int(min(a-1, b-1, last)), int(min(max(a, b), last))})
 		}
 	case imap.UIDSet:
-		last := v.items[len(v.items)-1].Cursor
+		last := v.uids[len(v.uids)-1]
 		for _, r := range set {
 			a, b := cmp.Or(inbox.Cursor(r.Start), last), cmp.Or(inbox.Cursor(r.Stop), last)
 			spans = append(spans, span{v.placeOf(min(a, b)), v.placeOf(max(a, b) + 1)})
@@ -147,7 +151,7 @@ func (v *view) resolve(set imap.NumSet) []int {
 func (v *view) cursors(places []int) []inbox.Cursor {
 	cursors := make([]inbox.Cursor, len(places))
 	for i, at := range places {
-		cursors[i] = v.items[at].Cursor
+		cursors[i] = v.uids[at]
 	}
 	return cursors
 }

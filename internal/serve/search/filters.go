@@ -41,9 +41,7 @@ func filter(name string, zone *time.Location) func(value string) (condition, err
 		}
 	case "tag":
 		return func(tag string) (condition, error) {
-			return condition{holds: func(m *Mail) bool {
-				return slices.ContainsFunc(m.Tags(), func(t string) bool { return strings.EqualFold(t, tag) })
-			}}, nil
+			return condition{holds: func(m *Mail) bool { return m.Tags.Has(tag) }}, nil
 		}
 	case "is":
 		return is
@@ -110,7 +108,7 @@ func is(state string) (condition, error) {
 	case "unread":
 		return condition{holds: func(m *Mail) bool { return !m.Read() }}, nil
 	case "tagged":
-		return condition{holds: func(m *Mail) bool { return len(m.Tags()) > 0 }}, nil
+		return condition{holds: func(m *Mail) bool { return len(m.Tags) > 0 }}, nil
 	default:
 		return condition{}, errors.New("write is:read, is:unread or is:tagged")
 	}

@@ -10,9 +10,15 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
 
+// Store is what a search reads.
+type Store interface {
+	store.Lister
+	store.Loader
+}
+
 // Finder searches one store.
 type Finder struct {
-	Store *store.Store
+	Store Store
 	// TraceHeaders are those of the store's options.
 	TraceHeaders []string
 }
@@ -24,9 +30,12 @@ func (f Finder) Mail(m store.Mail) *Mail { return &Mail{Mail: m, traceHeaders: f
 func (f Finder) Find(ctx context.Context, q Query, offset, limit int) (store.Page, error) {
 	selection, enough := q.selection()
 	if enough {
-		return f.Store.List(selection, offset, limit), nil
+		return f.Store.List(ctx, selection, offset, limit)
 	}
-	candidates := f.Store.Items(selection)
+	candidates, err := f.Store.Items(ctx, selection)
+	if err != nil {
+		return store.Page{}, err
+	}
 	slices.Reverse(candidates)
 	var page store.Page
 	for m, err := range f.matches(ctx, q, candidates) {
@@ -34,7 +43,7 @@ func (f Finder) Find(ctx context.Context, q Query, offset, limit int) (store.Pag
 			return store.Page{}, err
 		}
 		if page.Total >= offset && len(page.Items) < limit {
-			page.Items = append(page.Items, store.Item{Cursor: m.Cursor, Received: m.Received, Size: len(m.Raw), Flags: m.Flags})
+			page.Items = append(page.Items, m.Item())
 		}
 		page.Total++
 		if !m.Read() {
@@ -48,7 +57,11 @@ func (f Finder) Find(ctx context.Context, q Query, offset, limit int) (store.Pag
 func (f Finder) After(ctx context.Context, q Query, after inbox.Cursor) iter.Seq2[*Mail, error] {
 	selection, _ := q.selection()
 	selection.After = after
-	return f.matches(ctx, q, f.Store.Items(selection))
+	candidates, err := f.Store.Items(ctx, selection)
+	if err != nil {
+		return func(yield func(*Mail, error) bool) { yield(nil, err) }
+	}
+	return f.matches(ctx, q, candidates)
 }
 
 func (f Finder) matches(ctx context.Context, q Query, candidates []store.Item) iter.Seq2[*Mail, error] {

@@ -96,34 +96,6 @@ func (m *Mail) addressesIn(field string) []mail.Address {
 	return list
 }
 
-// Tags returns the tags that Mailpit gives a message unasked: those of X-Tags
-// and what follows each + of an address.
-func (m *Mail) Tags() []string {
-	tags := []string{}
-	for _, f := range m.Fields() {
-		switch {
-		case f.Is("X-Tags"):
-			tags = append(tags, strings.Split(f.Text(), ",")...)
-		case (f.Is("From") || f.Is("To") || f.Is("Cc") || f.Is("Bcc")) && strings.Contains(f.Raw(), "+"):
-			tags = appendPlusTags(tags, f.Addresses())
-		}
-	}
-	tags = appendPlusTags(tags, m.Envelope.To)
-	for i := range tags {
-		tags[i] = strings.TrimSpace(tags[i])
-	}
-	slices.Sort(tags)
-	return slices.DeleteFunc(slices.Compact(tags), func(tag string) bool { return tag == "" })
-}
-
-func appendPlusTags(tags, addresses []string) []string {
-	for _, address := range addresses {
-		local, _, _ := strings.Cut(address, "@")
-		tags = append(tags, strings.Split(local, "+")[1:]...)
-	}
-	return tags
-}
-
 // parts returns the parts that have content, without those inside attached messages.
 func (m *Mail) parts() []*mimetree.Part {
 	var walk func(*mimetree.Part)

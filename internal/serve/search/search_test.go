@@ -54,7 +54,7 @@ func sample(t testing.TB) Finder {
 			Received: time.Date(2026, 1, 10+i, 23, 30, 0, 0, time.UTC),
 		}))
 	}
-	testkit.Must(t, s.SetRead(true, s.Items(store.Selection{})[1].Cursor))
+	testkit.Must(t, s.SetRead(t.Context(), true, 3))
 	return Finder{Store: s, TraceHeaders: headers}
 }
 
@@ -67,7 +67,9 @@ func (f Finder) found(t *testing.T, q Query) string {
 	for m := range f.Store.Each(t.Context(), page.Items) {
 		indexed = append([]string{m.ID}, indexed...)
 	}
-	for m := range f.matches(t.Context(), q, f.Store.Items(store.Selection{})) {
+	all, err := f.Store.Items(t.Context(), store.Selection{})
+	testkit.Must(t, err)
+	for m := range f.matches(t.Context(), q, all) {
 		scanned = append(scanned, m.ID)
 	}
 	if fmt.Sprint(indexed) != fmt.Sprint(scanned) || page.Total != len(scanned) {

@@ -1,32 +1,18 @@
 package server
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/internal/transport/remote"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 
-// faults are those that the API has armed, oldest first. A spent one stays until it is removed, so that its count can be read.
-type faults struct {
-	mu    sync.Mutex
-	armed []armedFault
-}
-
-type armedFault struct {
-	id        string
-	fault     smtpsink.Fault
-	injection *smtpsink.Injection
-}
-
-func (a armedFault) document() remote.Fault {
-	return remote.Fault{ID: a.id, Fault: a.fault, Fired: a.injection.Fired()}
+func faultDocument(i *smtpsink.Injection) remote.Fault {
+	return remote.Fault{ID: i.ID(), Fault: i.Fault(), Fired: i.Fired()}
 }
 
 // faultRequest also takes what people write by hand: "do": 451 and "for": "2s".
@@ -58,62 +44,52 @@ func (s *Server) addFault(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	armed, err := s.faults.arm(s.sink, fault)
+	if err := fault.Validate(); err != nil {
+		return badRequest("%v", err)
+	}
+	armed, err := s.sink.Injections()
 	if err != nil {
 		return err
 	}
-	return answer(x, armed.document())
-}
-
-func (f *faults) arm(sink *smtpsink.Sink, fault smtpsink.Fault) (armedFault, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.armed) >= maxFaults {
-		return armedFault{}, problemf(http.StatusConflict, "the server has %d faults, which is the limit; DELETE /api/v1/faults clears them", maxFaults)
+	if len(armed) >= maxFaults {
+		return problemf(http.StatusConflict, "the server has %d faults, which is the limit; DELETE /api/v1/faults clears them", maxFaults)
 	}
-	injection, err := sink.Inject(fault)
+	injection, err := s.sink.Inject(fault)
 	if err != nil {
-		return armedFault{}, badRequest("%v", err)
+		return err
 	}
-	f.armed = append(f.armed, armedFault{rand.Text(), fault, injection})
-	return f.armed[len(f.armed)-1], nil
+	return answer(x, faultDocument(injection))
 }
 
-func (f *faults) documents() []remote.Fault {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	list := make([]remote.Fault, len(f.armed))
-	for i, a := range f.armed {
-		list[i] = a.document()
-	}
-	return list
-}
-
+// listFaults gives the oldest first. A spent fault stays until it is removed, so that its count can be read.
 func (s *Server) listFaults(x *exchange) error {
-	return answer(x, map[string][]remote.Fault{"faults": s.faults.documents()})
+	armed, err := s.sink.Injections()
+	if err != nil {
+		return err
+	}
+	list := make([]remote.Fault, len(armed))
+	for i, injection := range armed {
+		list[i] = faultDocument(injection)
+	}
+	return answer(x, map[string][]remote.Fault{"faults": list})
 }
 
 func (s *Server) showFault(x *exchange) error {
+	armed, err := s.sink.Injections()
+	if err != nil {
+		return err
+	}
 	id := x.r.PathValue("id")
-	for _, fault := range s.faults.documents() {
-		if fault.ID == id {
-			return answer(x, fault)
-		}
+	if i := slices.IndexFunc(armed, func(i *smtpsink.Injection) bool { return i.ID() == id }); i >= 0 {
+		return answer(x, faultDocument(armed[i]))
 	}
 	return problemf(http.StatusNotFound, "there is no fault %q: it was removed, or the server was restarted", id)
 }
 
 // removeFaults removes the fault that the path names, or all.
 func (s *Server) removeFaults(x *exchange) error {
-	id := x.r.PathValue("id")
-	s.faults.mu.Lock()
-	s.faults.armed = slices.DeleteFunc(s.faults.armed, func(a armedFault) bool {
-		if id != "" && a.id != id {
-			return false
-		}
-		a.injection.Remove()
-		return true
-	})
-	s.faults.mu.Unlock()
+	if err := s.sink.Disarm(x.r.PathValue("id")); err != nil {
+		return err
+	}
 	return x.ok()
 }

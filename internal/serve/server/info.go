@@ -57,7 +57,11 @@ type runtimeStats struct {
 }
 
 func (s *Server) info(x *exchange) error {
-	stats, c := s.store.Stats(), &s.counts
+	stats, err := s.store.Stats(x.r.Context())
+	if err != nil {
+		return err
+	}
+	c := &s.counts
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
 	return answer(x, info{

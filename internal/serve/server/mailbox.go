@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,7 +50,10 @@ func (s *Server) list(x *exchange, q search.Query) error {
 	if x.err != nil {
 		return x.err
 	}
-	stats := s.store.Stats()
+	stats, err := s.store.Stats(x.r.Context())
+	if err != nil {
+		return err
+	}
 	page, err := s.finder.Find(x.r.Context(), q, start, limit)
 	if err != nil {
 		return err
@@ -101,7 +105,7 @@ func (s *Server) setRead(x *exchange) error {
 	}
 	messages, err := s.pick(x, change.IDs, q)
 	if err == nil {
-		err = s.store.SetRead(change.Read, messages...)
+		err = s.store.SetRead(x.r.Context(), change.Read, messages...)
 	}
 	if err != nil {
 		return err
@@ -117,7 +121,26 @@ func (s *Server) deleteMessages(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return s.delete(x, picked.IDs, search.Query{})
+	if len(picked.IDs) > 0 {
+		return s.delete(x, picked.IDs, search.Query{})
+	}
+	if _, err := (&clearer{s.store, s}).Clear(x.r.Context()); err != nil {
+		return err
+	}
+	return x.ok()
+}
+
+// clearer is the store with "delete all" as the whole server means it.
+type clearer struct {
+	Store
+	server *Server
+}
+
+func (c *clearer) Clear(ctx context.Context) (int, error) {
+	deleted, err := c.Store.Clear(ctx)
+	c.server.sink.Forget()
+	c.server.counts.deleted.Add(int64(deleted))
+	return deleted, err
 }
 
 func (s *Server) deleteFound(x *exchange) error {
@@ -129,7 +152,7 @@ func (s *Server) delete(x *exchange, ids []string, q search.Query) error {
 	if err != nil {
 		return err
 	}
-	deleted, err := s.store.Delete(messages...)
+	deleted, err := s.store.Delete(x.r.Context(), messages...)
 	if err != nil {
 		return err
 	}
@@ -148,7 +171,7 @@ func (s *Server) pick(x *exchange, ids []string, q search.Query) ([]inbox.Cursor
 	}
 	var cursors []inbox.Cursor
 	for _, id := range ids {
-		if m, err := s.store.Message(id); err == nil {
+		if m, err := s.store.Message(x.r.Context(), id); err == nil {
 			cursors = append(cursors, m.Cursor)
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return nil, err

@@ -20,7 +20,7 @@ const inert = "sandbox; default-src 'none'"
 // find returns the message with an ID, or the newest for "latest". As in Mailpit, a query narrows "latest".
 func (s *Server) find(x *exchange, id string) (*search.Mail, error) {
 	if id != "latest" {
-		m, err := s.store.Message(id)
+		m, err := s.store.Message(x.r.Context(), id)
 		if errors.Is(err, store.ErrNotFound) {
 			err = problemf(http.StatusNotFound, "there is no message %q", id)
 		}
@@ -32,7 +32,7 @@ func (s *Server) find(x *exchange, id string) (*search.Mail, error) {
 		if err != nil || len(page.Items) == 0 {
 			return nil, cmp.Or(err, problemf(http.StatusNotFound, "there is no such message yet"))
 		}
-		if m, err := s.store.Load(page.Items[0]); !errors.Is(err, store.ErrNotFound) {
+		if m, err := s.store.Load(x.r.Context(), page.Items[0]); !errors.Is(err, store.ErrNotFound) {
 			return s.finder.Mail(m), err
 		}
 	}
@@ -53,7 +53,7 @@ func (s *Server) withMail(show func(*exchange, *search.Mail) error) handler {
 // showMessage marks the message as read, as Mailpit does. Mail stays readable on a full disk, where that fails.
 func (s *Server) showMessage(x *exchange, m *search.Mail) error {
 	if !m.Read() && x.r.Method == http.MethodGet {
-		if err := s.store.SetRead(true, m.Cursor); err != nil {
+		if err := s.store.SetRead(x.r.Context(), true, m.Cursor); err != nil {
 			s.config.Log.Warn("a message could not be marked as read", "error", err)
 		}
 	}

@@ -149,7 +149,7 @@ paths:
   /livez:
     get: {operationId: live, tags: [mailpit], summary: The process runs., security: [], responses: {"200": {description: It does.}}}
   /readyz:
-    get: {operationId: ready, tags: [mailpit], summary: The store and every port are open., security: [], responses: {"200": {description: They are.}}}
+    get: {operationId: ready, tags: [mailpit], summary: Every port is open and the store takes mail., security: [], responses: {"200": {description: It does.}, "503": {description: The disk is full or the database is away., content: {text/plain: {}}}}}
 
   /api/v1/wait:
     get:

@@ -90,7 +90,7 @@ func (s *Server) handler(g guard) http.Handler {
 	}))
 
 	page := webui.New(webui.Config{
-		Store: s.store, TraceHeaders: s.config.Store.TraceHeaders, SMTPAddr: localAddr(s.addrs.SMTP),
+		Store: &clearer{s.store, s}, TraceHeaders: s.config.Store.TraceHeaders, SMTPAddr: localAddr(s.addrs.SMTP),
 		Trace: func(ctx context.Context, id string) (*record.Record, error) { return s.traces.Record(ctx, id, false) },
 	})
 	for _, path := range []string{"/{$}", "/message/", "/trace/", "/ui/"} {
@@ -100,8 +100,14 @@ func (s *Server) handler(g guard) http.Handler {
 
 	guarded := g.checkSite(g.checkLogin(mux))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Probes have no credentials, and learn nothing. Nothing listens before the store is open.
-		if r.URL.Path != "/livez" && r.URL.Path != "/readyz" {
+		// Probes have no credentials, and learn no details. Nothing listens before the store is open.
+		switch r.URL.Path {
+		case "/livez":
+		case "/readyz":
+			if s.store.Ready(r.Context()) != nil {
+				http.Error(w, "the store cannot take mail", http.StatusServiceUnavailable)
+			}
+		default:
 			guarded.ServeHTTP(w, r)
 		}
 	})

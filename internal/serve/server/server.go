@@ -16,23 +16,37 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/serve/imapserve"
 	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/serve/traces"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/smtpsink"
 )
+
+// Store is what a server and its parts need of a store.
+type Store interface {
+	inbox.Store
+	search.Store
+	engine.Index
+	store.Watcher
+	store.Editor
+	store.Recorder
+	// Ready says why the store cannot take mail, or returns nil.
+	Ready(context.Context) error
+	Close() error
+}
 
 // Server is a running server.
 type Server struct {
 	config Config
 	addrs  Addresses
 
-	store  *store.Store
+	store  Store
 	sink   *smtpsink.Sink
 	finder search.Finder
 	traces *traces.Keeper
-	faults faults
 	counts counts
 
 	// stops undo the steps of starting, and are run last first.

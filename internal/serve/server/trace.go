@@ -48,8 +48,11 @@ func (s *Server) showTrace(x *exchange) error {
 		Evidence: rec.Evidence, Messages: []summary{}, Attempts: rec.Attempts,
 	}
 	for _, m := range rec.Messages {
-		item, _ := s.store.Item(m.Cursor)
-		doc.Messages = append(doc.Messages, s.summary(s.finder.Mail(store.Mail{Message: m, Flags: item.Flags})))
+		items, err := s.store.ItemsAt(x.r.Context(), m.Cursor)
+		if err != nil {
+			return err
+		}
+		doc.Messages = append(doc.Messages, s.summary(s.finder.Mail(store.Mail{Message: m, Flags: first(items).Flags, Tags: first(items).Tags})))
 	}
 	return answer(x, doc)
 }

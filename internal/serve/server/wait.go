@@ -22,7 +22,10 @@ type arrivals struct {
 // after reads a cursor. One of another store would hide mail, so it is refused.
 func (s *Server) after(x *exchange) inbox.Cursor {
 	after := inbox.Cursor(x.number("after", 0))
-	if id := x.params.Get("store"); (id != "" && id != s.store.ID()) || after > s.store.Stats().End {
+	stats, err := s.store.Stats(x.r.Context())
+	if id := x.params.Get("store"); err != nil {
+		x.fail(err)
+	} else if (id != "" && id != s.store.Identity().ID) || after > stats.End {
 		x.fail(problemf(http.StatusConflict, "the cursor is not of this store: the server was restarted and has lost its mail, which --data prevents"))
 	}
 	return after
@@ -38,7 +41,11 @@ func (s *Server) wait(x *exchange) error {
 	defer cancel()
 	for {
 		// What came in time is looked at, however long the look takes.
-		late, end := waiting.Err(), s.store.Stats().End
+		late := waiting.Err()
+		stats, err := s.store.Stats(x.r.Context())
+		if err != nil {
+			return err
+		}
 		var found arrivals
 		size := 0
 		for m, err := range s.finder.After(x.r.Context(), q, after) {
@@ -55,9 +62,9 @@ func (s *Server) wait(x *exchange) error {
 			return answer(x, found)
 		case errors.Is(late, context.DeadlineExceeded):
 			return problemf(http.StatusRequestTimeout, "no message matched %q within %s; the server has %d messages in all",
-				x.params.Get("query"), timeout, s.store.Stats().Messages)
+				x.params.Get("query"), timeout, stats.Messages)
 		}
-		after = end
+		after = stats.End
 		if err := s.store.Wait(waiting, after); err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
@@ -65,8 +72,12 @@ func (s *Server) wait(x *exchange) error {
 }
 
 func (s *Server) describe(x *exchange) error {
+	stats, err := s.store.Stats(x.r.Context())
+	if err != nil {
+		return err
+	}
 	return answer(x, remote.Sink{
-		Format: remote.Format, Store: s.store.ID(), End: s.store.Stats().End, SMTP: s.addrs.SMTP, IMAP: s.addrs.IMAP, CA: string(s.sink.CA()),
+		Format: remote.Format, Store: s.store.Identity().ID, End: stats.End, SMTP: s.addrs.SMTP, IMAP: s.addrs.IMAP, CA: string(s.sink.CA()),
 	})
 }
 
@@ -78,13 +89,16 @@ func (s *Server) feed(x *exchange) error {
 	if q.Limit == 0 || q.Limit > maxPage {
 		q.Limit = maxPage
 	}
-	end := s.store.Stats().End
+	stats, err := s.store.Stats(x.r.Context())
+	if err != nil {
+		return err
+	}
 	b, err := s.store.Read(x.r.Context(), q)
 	if err != nil {
 		return err
 	}
 	b.Messages, b.Attempts, b.Evidence, b.Lost = orEmpty(b.Messages), orEmpty(b.Attempts), orEmpty(b.Evidence), orEmpty(b.Lost)
-	return answer(x, remote.Feed{Batch: b, More: b.Next < end})
+	return answer(x, remote.Feed{Batch: b, More: b.Next < stats.End})
 }
 
 func (s *Server) waitForChange(x *exchange) error {

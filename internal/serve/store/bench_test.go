@@ -62,8 +62,8 @@ func BenchmarkLookUp(b *testing.B) {
 				var memory runtime.MemStats
 				runtime.ReadMemStats(&memory)
 				for b.Loop() {
-					page := s.List(Selection{Address: benchTrace(1+rand.IntN(stored)) + "@example.test"}, 0, 50)
-					_, err := s.Load(page.Items[0])
+					page := list(b, s, Selection{Address: benchTrace(1+rand.IntN(stored)) + "@example.test"}, 0, 50)
+					_, err := s.Load(b.Context(), page.Items[0])
 					testkit.Must(b, err)
 				}
 				b.ReportMetric(float64(memory.HeapAlloc)/float64(stored), "heap-B/message")

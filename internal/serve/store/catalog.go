@@ -37,19 +37,30 @@ type catalog struct {
 	newest   map[uint64]uint32
 	postings []posting
 
-	flags     map[inbox.Cursor][]string
-	edits     editLog
-	forgotten forgotten
+	// marks holds the flags and tags of the messages that have any, and tagged the messages of each folded tag.
+	marks  map[inbox.Cursor]marks
+	tagged map[string]*tagged
 
-	end    inbox.Cursor
-	count  [kinds]int
-	unread int
-	bytes  int64
+	head
+	// edited holds the message that each of the latest revisions touched.
+	edited [keptEdits]inbox.Cursor
+	filter bloom
+}
+
+type marks struct {
+	flags Flags
+	tags  Tags
+}
+
+type tagged struct {
+	name     string
+	messages map[inbox.Cursor]struct{}
 }
 
 func newCatalog() *catalog {
 	return &catalog{
-		seed: maphash.MakeSeed(), newest: map[uint64]uint32{}, postings: make([]posting, 1), flags: map[inbox.Cursor][]string{},
+		seed: maphash.MakeSeed(), newest: map[uint64]uint32{}, postings: make([]posting, 1),
+		marks: map[inbox.Cursor]marks{}, tagged: map[string]*tagged{},
 	}
 }
 
@@ -57,19 +68,29 @@ func (c *catalog) apply(ch *change) {
 	for _, r := range ch.put {
 		c.add(r)
 	}
-	for cursor, flags := range ch.flags {
-		c.setFlags(c.find(cursor), flags)
-		c.edits.add(cursor)
+	for _, item := range ch.marked {
+		c.setMarks(c.at(item.Cursor), marks{item.Flags, item.Tags})
 	}
 	for cursor := range ch.remove {
-		c.remove(c.find(cursor))
+		e := c.at(cursor)
+		c.setMarks(e, marks{})
+		e.dead = true
+		c.dead++
 	}
-	if ch.forgotten != nil {
-		c.forgotten = *ch.forgotten
+	for i, cursor := range ch.edited {
+		c.edited[(c.revision+Revision(i))%keptEdits] = cursor
+	}
+	c.head = ch.head
+	if ch.filter != nil {
+		c.filter = ch.filter
 	}
 	if c.dead > 1024 && c.dead > len(c.entries)/2 {
 		c.compact()
 	}
+	c.advanceFirst()
+}
+
+func (c *catalog) advanceFirst() {
 	for k := range kinds {
 		for c.first[k] < len(c.entries) && !c.entries[c.first[k]].is(k) {
 			c.first[k]++
@@ -81,16 +102,11 @@ func (e *entry) is(k kind) bool { return e.kind == k && !e.dead }
 
 func (c *catalog) add(r *record) {
 	slot := uint32(len(c.entries))
-	c.entries = append(c.entries, entry{cursor: r.cursor, time: r.time.UnixNano(), size: uint32(r.size), kind: r.kind})
+	c.entries = append(c.entries, entry{cursor: r.Cursor, time: r.Received.UnixNano(), size: uint32(r.Size), kind: r.kind})
 	for _, k := range r.keys {
 		c.link(maphash.Comparable(c.seed, k), slot)
 	}
-	c.end = max(c.end, r.cursor)
-	c.count[r.kind]++
-	c.bytes += weight(r.kind, r.size)
-	if r.kind == kindMessage {
-		c.unread++
-	}
+	c.setMarks(&c.entries[slot], marks{r.Flags, r.Tags})
 }
 
 func (c *catalog) link(hash uint64, slot uint32) {
@@ -102,28 +118,24 @@ func (c *catalog) link(hash uint64, slot uint32) {
 	c.postings = append(c.postings, posting{slot, older})
 }
 
-func (c *catalog) setFlags(e *entry, flags []string) {
-	if e.seen {
-		c.unread++
+func (c *catalog) setMarks(e *entry, m marks) {
+	for _, tag := range c.marks[e.cursor].tags {
+		t := c.tagged[foldTag(tag)]
+		if delete(t.messages, e.cursor); len(t.messages) == 0 {
+			delete(c.tagged, foldTag(tag))
+		}
 	}
-	if e.seen = slices.Contains(flags, Seen); e.seen {
-		c.unread--
+	for _, tag := range m.tags {
+		t := cmp.Or(c.tagged[foldTag(tag)], &tagged{messages: map[inbox.Cursor]struct{}{}})
+		t.name, t.messages[e.cursor] = tag, struct{}{}
+		c.tagged[foldTag(tag)] = t
 	}
-	if c.flags[e.cursor] = flags; len(flags) == 0 {
-		delete(c.flags, e.cursor)
+	e.seen = m.flags.Has(Seen)
+	if len(m.flags)+len(m.tags) == 0 {
+		delete(c.marks, e.cursor)
+	} else {
+		c.marks[e.cursor] = m
 	}
-}
-
-func (c *catalog) remove(e *entry) {
-	if e.kind == kindMessage {
-		c.setFlags(e, nil)
-		c.unread--
-		c.edits.add(e.cursor)
-	}
-	e.dead = true
-	c.dead++
-	c.count[e.kind]--
-	c.bytes -= weight(e.kind, int(e.size))
 }
 
 // compact rebuilds the catalog without its dead entries.
@@ -156,8 +168,8 @@ func (c *catalog) slotOf(cursor inbox.Cursor) (int, bool) {
 	return slices.BinarySearchFunc(c.entries, cursor, func(e entry, at inbox.Cursor) int { return cmp.Compare(e.cursor, at) })
 }
 
-// find returns the live entry at a cursor, or nil.
-func (c *catalog) find(cursor inbox.Cursor) *entry {
+// at returns the live entry at a cursor, or nil.
+func (c *catalog) at(cursor inbox.Cursor) *entry {
 	if slot, ok := c.slotOf(cursor); ok && !c.entries[slot].dead {
 		return &c.entries[slot]
 	}
@@ -200,39 +212,4 @@ func (c *catalog) allReach(chains []uint32, slot uint32) bool {
 		}
 	}
 	return true
-}
-
-// oldestFirst yields what newestFirst does, in the other order.
-func (c *catalog) oldestFirst(keys []key, after inbox.Cursor) iter.Seq[*entry] {
-	if len(keys) > 0 {
-		found := slices.Collect(c.newestFirst(keys, after))
-		slices.Reverse(found)
-		return slices.Values(found)
-	}
-	slot, exact := c.slotOf(after)
-	if exact {
-		slot++
-	}
-	return c.from(slot)
-}
-
-// from yields the live entries from a slot on.
-func (c *catalog) from(slot int) iter.Seq[*entry] {
-	return func(yield func(*entry) bool) {
-		for i := slot; i < len(c.entries); i++ {
-			if e := &c.entries[i]; !e.dead && !yield(e) {
-				return
-			}
-		}
-	}
-}
-
-// lookUp returns the newest live entry of a kind with a key, or nil.
-func (c *catalog) lookUp(k kind, f field, value string) *entry {
-	for e := range c.newestFirst([]key{{f, value}}, 0) {
-		if e.kind == k {
-			return e
-		}
-	}
-	return nil
 }

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/inbox"
 )
@@ -49,34 +51,23 @@ func (f Flags) Without(flags ...string) Flags {
 
 func (f Flags) valid() bool {
 	return len(f) <= maxFlags && !slices.ContainsFunc(f, func(flag string) bool {
-		return flag == "" || len(flag) > maxFlagLength || strings.Contains(flag, " ")
+		return flag == "" || len(flag) > maxFlagLength || strings.ContainsAny(flag, " \x00") || !utf8.ValidString(flag)
 	})
 }
 
-// EditFlags gives each of the messages the flags that edit returns for it. Messages that have gone are skipped.
-func (s *Store) EditFlags(edit func(Flags) Flags, messages ...inbox.Cursor) error {
-	return s.write(func(ch *change) error {
-		ch.flags = map[inbox.Cursor][]string{}
-		for _, cursor := range messages {
-			if e := s.catalog.find(cursor); e == nil || e.kind != kindMessage {
-				continue
-			}
-			before := s.catalog.flags[cursor]
-			after := edit(before)
-			if !after.valid() {
-				return ErrBadFlags
-			}
-			if !slices.Equal(before, after) {
-				ch.flags[cursor] = after
-			}
+// EditFlags implements [Editor].
+func (s *Store) EditFlags(ctx context.Context, edit func(Flags) Flags, messages ...inbox.Cursor) error {
+	return s.mark(ctx, messages, func(item *Item) error {
+		if item.Flags = edit(item.Flags); !item.Flags.valid() {
+			return ErrBadFlags
 		}
 		return nil
 	})
 }
 
-// SetRead marks messages as read or unread.
-func (s *Store) SetRead(read bool, messages ...inbox.Cursor) error {
-	return s.EditFlags(func(f Flags) Flags {
+// SetRead implements [Editor].
+func (s *Store) SetRead(ctx context.Context, read bool, messages ...inbox.Cursor) error {
+	return s.EditFlags(ctx, func(f Flags) Flags {
 		if read {
 			return f.With(Seen)
 		}
@@ -84,31 +75,45 @@ func (s *Store) SetRead(read bool, messages ...inbox.Cursor) error {
 	}, messages...)
 }
 
-// Revision counts the times that a message was flagged or removed since the store was opened.
+// mark edits the flags or the tags of messages.
+func (s *Store) mark(ctx context.Context, messages []inbox.Cursor, edit func(*Item) error) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	return s.write(ctx, func(p *plan) error {
+		picked, err := p.store.find(ctx, filter{kinds: only(kindMessage), at: messages})
+		if err != nil {
+			return err
+		}
+		for _, before := range picked.rows {
+			after := before.Item
+			if err := edit(&after); err != nil {
+				return err
+			}
+			if !slices.Equal(before.Flags, after.Flags) || !slices.Equal(before.Tags, after.Tags) {
+				p.mark(before, after)
+			}
+		}
+		return nil
+	})
+}
+
+// Revision counts the times that a message was flagged, tagged or removed.
 type Revision uint64
 
-// editLog remembers which messages the latest revisions touched.
-type editLog struct {
-	revision Revision
-	ring     [4096]inbox.Cursor
+// keptEdits is how many of the latest revisions a backend remembers.
+const keptEdits = 4096
+
+// Edits are what happened to stored messages between two revisions.
+type Edits struct {
+	Messages []inbox.Cursor
+	// Revision is the present one.
+	Revision Revision
+	// TooMany says that Messages is not known: look at them all.
+	TooMany bool
 }
 
-func (l *editLog) add(cursor inbox.Cursor) {
-	l.ring[l.revision%Revision(len(l.ring))] = cursor
-	l.revision++
-}
-
-// Edits returns the messages that were flagged or removed after a revision, and
-// the present revision. If known is false there were too many: look at them all.
-func (s *Store) Edits(since Revision) (messages []inbox.Cursor, now Revision, known bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	l := &s.catalog.edits
-	if l.revision-since > Revision(len(l.ring)) {
-		return nil, l.revision, false
-	}
-	for ; since < l.revision; since++ {
-		messages = append(messages, l.ring[since%Revision(len(l.ring))])
-	}
-	return messages, l.revision, true
+// Edits implements [Watcher].
+func (s *Store) Edits(ctx context.Context, since Revision) (Edits, error) {
+	return s.backend.edits(ctx, since)
 }

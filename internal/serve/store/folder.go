@@ -1,7 +1,6 @@
 package store
 
 import (
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -14,10 +13,12 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/sentproof/sentproof/inbox"
 )
 
 // Format is the version of the data folder that this build reads and writes.
-const Format = 1
+const Format = 2
 
 const (
 	databaseFile = "sentproof.db"
@@ -31,7 +32,10 @@ const (
 const schema = `
 CREATE TABLE store (
 	id TEXT NOT NULL,
-	last_cursor INTEGER NOT NULL
+	last_cursor INTEGER NOT NULL,
+	uid_validity INTEGER NOT NULL,
+	cleared INTEGER NOT NULL,
+	migrated INTEGER -- the last cursor that an unfinished migration has done
 ) STRICT;
 CREATE TABLE catalog (
 	cursor INTEGER PRIMARY KEY,
@@ -39,7 +43,8 @@ CREATE TABLE catalog (
 	time INTEGER NOT NULL,
 	size INTEGER NOT NULL,
 	keys BLOB NOT NULL,
-	flags TEXT NOT NULL
+	flags TEXT NOT NULL,
+	tags TEXT NOT NULL
 ) STRICT;
 CREATE TABLE contents (
 	cursor INTEGER PRIMARY KEY,
@@ -50,27 +55,42 @@ CREATE TABLE forgotten (
 	through INTEGER NOT NULL,
 	time INTEGER NOT NULL,
 	filter BLOB NOT NULL
-) STRICT;`
+) STRICT;` + ledgerSchema
+
+const ledgerSchema = `
+CREATE TABLE ledger (
+	key TEXT PRIMARY KEY,
+	value BLOB NOT NULL,
+	expires INTEGER NOT NULL -- Unix milliseconds
+) STRICT;
+CREATE INDEX ledger_expires ON ledger (expires);`
 
 // folder is the shelf of a data folder.
 type folder struct {
-	dir, id              string
+	dir                  string
 	lock, writer, reader *sql.DB
 	statements
+	space  space
 	closed atomic.Bool
 }
 
-// openFolder takes a data folder for this process, and fills the catalog from it.
-func openFolder(dir string, c *catalog) (*folder, error) {
-	f := &folder{dir: dir}
-	if err := f.open(c); err != nil {
+// openFolder takes a data folder for this process, and reads its catalog.
+func openFolder(options Options) (*local, error) {
+	f := &folder{dir: options.Dir}
+	l := &local{shelf: f, catalog: newCatalog()}
+	err := f.open(options)
+	if err == nil {
+		l.id, err = f.fill(l.catalog)
+	}
+	if err != nil {
 		_ = f.close()
 		return nil, f.explain(err)
 	}
-	return f, nil
+	f.space.full = f.makeRoom()
+	return l, nil
 }
 
-func (f *folder) open(c *catalog) (err error) {
+func (f *folder) open(options Options) (err error) {
 	// Mail holds sign-in links, so the folder is its owner's alone.
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
@@ -78,19 +98,29 @@ func (f *folder) open(c *catalog) (err error) {
 	if err := f.takeLock(); err != nil {
 		return err
 	}
-	if f.writer, err = f.connect(databaseFile, 1, "busy_timeout(5000)", "synchronous(FULL)", "fullfsync(ON)", "journal_size_limit(67108864)"); err != nil {
+	// Opening takes a little room of its own.
+	f.releaseReserve()
+	f.writer, err = f.connect(databaseFile, 1,
+		"busy_timeout(5000)", "synchronous(FULL)", "fullfsync(ON)", "journal_size_limit(67108864)", "wal_autocheckpoint(0)")
+	if err != nil {
 		return err
 	}
-	if err := f.checkFormat(); err != nil {
+	format, err := f.checkFormat()
+	if err != nil {
 		return err
 	}
 	if f.reader, err = f.connect(databaseFile, readers, "busy_timeout(5000)", "query_only(ON)", "cache_size(-1024)"); err != nil {
 		return err
 	}
+	if format == 1 {
+		if err := f.beginMigration(); err != nil {
+			return err
+		}
+	}
 	if err := f.prepare(); err != nil {
 		return err
 	}
-	return f.fill(c)
+	return f.finishMigration(options)
 }
 
 func (f *folder) connect(name string, connections int, pragmas ...string) (*sql.DB, error) {
@@ -123,61 +153,73 @@ func (f *folder) takeLock() (err error) {
 }
 
 // checkFormat refuses a database that is not ours to write, before changing it, and sets up an empty one.
-func (f *folder) checkFormat() error {
-	var application, format, tables int
-	err := f.writer.QueryRow(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+func (f *folder) checkFormat() (format int, err error) {
+	var application, tables int
+	err = f.writer.QueryRow(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
 		FROM pragma_application_id, pragma_user_version`).Scan(&application, &format, &tables)
 	empty := application == 0 && tables == 0
 	switch {
 	case err != nil:
-		return err
+		return 0, err
 	case !empty && application != applicationID:
-		return fmt.Errorf("its %s is another program's database", databaseFile)
+		return 0, fmt.Errorf("its %s is another program's database", databaseFile)
 	case format > Format:
-		return fmt.Errorf("it has format %d, and this sentproof reads up to format %d: use a newer sentproof, or another folder", format, Format)
+		return 0, fmt.Errorf("it has format %d, and this sentproof reads up to format %d: use a newer sentproof, or another folder", format, Format)
+	case !empty:
+		_, err = f.writer.Exec("PRAGMA journal_mode = WAL")
+		return format, err
 	}
-	if _, err := f.writer.Exec("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL"); err != nil || !empty {
-		return err
-	}
-	_, err = f.writer.Exec(fmt.Sprintf("BEGIN; %s INSERT INTO store VALUES ('%s', 0); PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
-		schema, rand.Text(), applicationID, Format))
-	return err
+	id := newIdentity()
+	_, err = f.writer.Exec(fmt.Sprintf(`PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+		BEGIN; %s INSERT INTO store VALUES ('%s', 0, %d, 0, NULL); PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT`,
+		schema, id.ID, id.UIDValidity, applicationID, Format))
+	return Format, err
 }
 
-func (f *folder) fill(c *catalog) error {
-	if err := f.reader.QueryRow("SELECT id, last_cursor FROM store").Scan(&f.id, &c.end); err != nil {
-		return err
+func (f *folder) fill(c *catalog) (id Identity, err error) {
+	err = f.reader.QueryRow("SELECT id, uid_validity, last_cursor, cleared FROM store").Scan(&id.ID, &id.UIDValidity, &c.end, &c.cleared)
+	if err != nil {
+		return id, err
 	}
 	var nanos int64
-	err := f.reader.QueryRow("SELECT through, time, filter FROM forgotten").Scan(&c.forgotten.through, &nanos, &c.forgotten.filter)
+	err = f.reader.QueryRow("SELECT through, time, filter FROM forgotten").Scan(&c.forgotten.through, &nanos, (*[]byte)(&c.filter))
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return err
+		return id, err
 	}
-	if err == nil && len(c.forgotten.filter) != filterBytes {
-		return errDamaged
+	if err == nil && len(c.filter) != filterBytes {
+		return id, errDamaged
 	}
 	c.forgotten.time = time.Unix(0, nanos)
+	return id, f.eachRow(0, -1, func(r *record) {
+		c.add(r)
+		c.tally(r.row, 1)
+		c.end = max(c.end, r.Cursor)
+	})
+}
 
-	rows, err := f.reader.Query("SELECT cursor, kind, time, size, keys, flags FROM catalog ORDER BY cursor")
+// eachRow visits up to limit records after a cursor, without their contents. A limit of -1 is none.
+func (f *folder) eachRow(after inbox.Cursor, limit int, visit func(*record)) error {
+	rows, err := f.reader.Query("SELECT cursor, kind, time, size, keys, flags, tags FROM catalog WHERE cursor > ? ORDER BY cursor LIMIT ?",
+		int64(after), limit)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for rows.Next() {
-		var cursor, k, size int64
-		var keys sql.RawBytes
-		var flags string
-		if err := rows.Scan(&cursor, &k, &nanos, &size, &keys, &flags); err != nil {
+		var cursor, k, nanos, size int64
+		var encoded sql.RawBytes
+		var flags, tags string
+		if err := rows.Scan(&cursor, &k, &nanos, &size, &encoded, &flags, &tags); err != nil {
 			return err
 		}
-		r, err := catalogRow(cursor, k, nanos, size, keys)
-		if err != nil {
-			return err
+		keys, err := decodeKeys(encoded)
+		if err != nil || k < 0 || k >= int64(kinds) || size < 0 {
+			return errDamaged
 		}
-		c.add(r)
-		if flags != "" {
-			c.setFlags(c.find(r.cursor), strings.Split(flags, " "))
-		}
+		r := newRecord(kind(k), time.Unix(0, nanos), int(size), keys)
+		r.Cursor = inbox.Cursor(cursor)
+		r.Flags, r.Tags = decodeMarks(flags, tags)
+		visit(r)
 	}
 	return rows.Err()
 }
@@ -210,9 +252,9 @@ func (f *folder) explain(err error) error {
 	}
 	switch resultCode(err) {
 	case sqlite3.SQLITE_FULL:
-		err = fmt.Errorf("the disk is full: %w", err)
+		err = fmt.Errorf("%w: %w", ErrFull, err)
 	case sqlite3.SQLITE_IOERR:
-		err = fmt.Errorf("the disk is full or failing: %w", err)
+		err = fmt.Errorf("%w or failing: %w", ErrFull, err)
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY:
 		err = fmt.Errorf("this user cannot write to it: %w", err)
 	case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT:

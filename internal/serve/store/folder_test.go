@@ -12,6 +12,7 @@ import (
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
 // fillWithEveryKind stores one of each thing that a data folder can hold.
@@ -21,31 +22,33 @@ func fillWithEveryKind(t *testing.T, s *Store) {
 	message.Raw = append(message.Raw, "\x00\xff\n"...)
 	attempt.Started, attempt.Transcript = at, []inbox.Line{{Time: at, Speaker: inbox.Server, Text: "250 OK"}}
 	testkit.Must(t, s.Add(attempt, message))
-	testkit.Must(t, s.EditFlags(func(f Flags) Flags { return f.With(Seen, "$Label") }, 1))
+	testkit.Must(t, s.EditFlags(t.Context(), func(f Flags) Flags { return f.With(Seen, "$Label") }, 1))
 	deliver(t, s, "unread", "t-2", "bob@example.test")
 	testkit.Must(t, s.Add(inbox.Attempt{
 		ID: "refused", Via: inbox.ViaAPI, Body: []byte("X-Trace-ID: t-1\r\n\r\ncut"), Provider: &inbox.Provider{Name: "resend"},
 		Failures: []inbox.Failure{{At: inbox.StageBody, Code: 451, Text: "Try later"}},
 	}))
-	testkit.Must(t, s.AddEvidence(Evidence{TraceID: "t-1", Joins: []string{"key"}, Line: []byte(`{"evidence":"decision","trace_id":"t-1","action":"none"}`)}))
-	_, err := s.Delete(deliver(t, s, "deleted", "t-1", "ana@example.test"))
+	testkit.Must(t, s.AddEvidence(t.Context(), decision("t-1")))
+	testkit.Must(t, s.AddDocuments(t.Context(), engine.DocumentItem(engine.Document{Kind: "run", Data: []byte(`{}`)}, []key{traceKey("t-1")})))
+	testkit.Must(t, s.EditTags(t.Context(), func(Tags) Tags { return Tags{"one", "two words"} }, 1))
+	_, err := s.Delete(t.Context(), deliver(t, s, "deleted", "t-1", "ana@example.test"))
 	testkit.Must(t, err)
 }
 
 // describe shows all that a store holds, and what each of its indexes finds.
 func describe(t *testing.T, s *Store) string {
 	var text strings.Builder
-	stats := s.Stats()
-	fmt.Fprintf(&text, "store %s: %d messages, %d unread, %d bytes, end %d\n", s.ID(), stats.Messages, stats.Unread, stats.Bytes, stats.End)
+	stats := stats(t, s)
+	fmt.Fprintf(&text, "store %s: %d messages, %d unread, %d bytes, end %d\n", s.Identity().ID, stats.Messages, stats.Unread, stats.Bytes, stats.End)
 	for _, sel := range []Selection{{TraceID: "t-1"}, {Recipient: "bob@example.test"}, {Address: "shop@shop.test"}, {MessageID: "read@shop.test"}} {
-		fmt.Fprintf(&text, "%+v: %s\n", sel, ids(t, s, s.Items(sel)))
+		fmt.Fprintf(&text, "{After:0 TraceID:%s Recipient:%s Address:%s MessageID:%s}: %s\n",
+			sel.TraceID, sel.Recipient, sel.Address, sel.MessageID, ids(t, s, items(t, s, sel)))
 	}
-	mail, err := s.Message("read")
-	testkit.Must(t, err)
-	joined, err := s.Joined(t.Context(), "key")
+	mail, err := s.Message(t.Context(), "read")
 	testkit.Must(t, err)
 	trace := read(t, s, inbox.Query{TraceID: "t-1"})
-	fmt.Fprintf(&text, "flags %v, %d joined, t-1 has %d attempts and %d losses\n", mail.Flags, len(joined), len(trace.Attempts), len(trace.Lost))
+	fmt.Fprintf(&text, "flags %v, tags %q, t-1 has %d attempts and %d losses\n", mail.Flags, mail.Tags, len(trace.Attempts), len(trace.Lost))
+	fmt.Fprintf(&text, "UIDVALIDITY %d, t-1 leads to %q\n", s.Identity().UIDValidity, closure(t, s, "t-1"))
 	all, err := json.MarshalIndent(read(t, s, inbox.Query{}), "", "  ")
 	testkit.Must(t, err)
 	return text.String() + string(all) + "\n"
@@ -66,21 +69,23 @@ func TestFolderOutlivesItsStore(t *testing.T) {
 	equal(t, "after a restart", describe(t, open(t, Options{Dir: dir})), before)
 }
 
-// The fixture is never made again: every later version must open it.
-func TestFormat1OpensWhole(t *testing.T) {
-	dir := t.TempDir()
-	testkit.Must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
-	s := open(t, Options{Dir: dir})
-	testkit.Golden(t, "testdata/format1.golden", describe(t, s))
-	end := s.Stats().End
-	equal(t, "the next cursor", deliver(t, s, "new", "t-1", "ana@example.test"), end+1)
+// A fixture is never made again: every later version must open it.
+func TestEveryFormatOpensWhole(t *testing.T) {
+	for _, fixture := range []string{"testdata/format1", "testdata/format2"} {
+		dir := t.TempDir()
+		testkit.Must(t, os.CopyFS(dir, os.DirFS(fixture)))
+		s := open(t, Options{Dir: dir})
+		testkit.Golden(t, fixture+".golden", describe(t, s))
+		end := stats(t, s).End
+		equal(t, "the next cursor", deliver(t, s, "new", "t-1", "ana@example.test"), end+1)
+	}
 }
 
 func TestCursorsAreNeverGivenOutTwice(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, Options{Dir: dir})
 	testkit.Must(t, s.Add(inbox.Attempt{ID: "refused"}))
-	testkit.Must(t, s.write(func(ch *change) error { ch.discard(s.catalog.find(1)); return nil }))
+	testkit.Must(t, s.write(t.Context(), func(p *plan) error { p.discard(row{Item{Cursor: 1}, kindAttempt}); return nil }))
 	testkit.Must(t, s.Close())
 	equal(t, "cursor", deliver(t, open(t, Options{Dir: dir}), "a", "t"), 2)
 }
@@ -88,17 +93,17 @@ func TestCursorsAreNeverGivenOutTwice(t *testing.T) {
 func TestForgottenLossesOutliveTheStore(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, Options{Dir: dir})
-	testkit.Must(t, s.write(func(ch *change) error {
-		ch.add(lossRecord(nil, reasonDeleted, time.Now()))
-		ch.forgotten = &forgotten{filter: make([]byte, filterBytes)}
-		ch.forgotten.add(1, time.Now(), []key{{byTrace, "t-old"}})
+	testkit.Must(t, s.write(t.Context(), func(p *plan) error {
+		p.add(lossRecord(inbox.Loss{Time: time.Now()}))
+		p.filter = make(bloom, filterBytes)
+		p.forget(p.put[0].row, []key{traceKey("t-old")})
 		return nil
 	}))
 	testkit.Must(t, s.Close())
 	s = open(t, Options{Dir: dir})
 	equal(t, "losses of the old trace", len(lost(t, s, inbox.Query{TraceID: "t-old"})), 1)
 	equal(t, "losses of another", len(lost(t, s, inbox.Query{TraceID: "t-new"})), 0)
-	equal(t, "the filter's bits, which are part of the format", probes(key{byTrace, "t-old"}), [filterProbes]uint32{17311160, 18678830, 2776766, 16622784})
+	equal(t, "the filter's bits, which are part of the format", probes(traceKey("t-old")), [filterProbes]uint32{17311160, 18678830, 2776766, 16622784})
 }
 
 func TestLowerLimitAppliesAtOpening(t *testing.T) {
@@ -107,7 +112,7 @@ func TestLowerLimitAppliesAtOpening(t *testing.T) {
 	fillWithEveryKind(t, s)
 	testkit.Must(t, s.Close())
 	s = open(t, Options{Dir: dir, MaxMessages: 1})
-	equal(t, "kept", ids(t, s, s.Items(Selection{})), "unread")
+	equal(t, "kept", ids(t, s, items(t, s, Selection{})), "unread")
 }
 
 func TestFolderInUseIsRefused(t *testing.T) {
@@ -131,14 +136,14 @@ func TestFolderThatIsNotOursIsRefusedUntouched(t *testing.T) {
 		}
 	}
 	for want, spoil := range map[string]func(path string) error{
-		"it has format 2, and this sentproof reads up to format 1": execute("PRAGMA user_version = 2"),
+		"it has format 3, and this sentproof reads up to format 2": execute("PRAGMA user_version = 3"),
 		"another program's database":                               execute("PRAGMA application_id = 0; PRAGMA journal_mode = DELETE"),
 		"damaged or is no database: restore":                       execute("UPDATE catalog SET keys = x'74ff'"),
 		"file is not a database":                                   func(path string) error { return os.WriteFile(path, []byte(strings.Repeat("notes\n", 200)), 0o600) },
 		"malformed":                                                func(path string) error { return os.Truncate(path, 5000) },
 	} {
 		dir := t.TempDir()
-		testkit.Must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
+		testkit.Must(t, os.CopyFS(dir, os.DirFS("testdata/format2")))
 		path := filepath.Join(dir, databaseFile)
 		testkit.Must(t, spoil(path))
 		before, err := os.ReadFile(path)
@@ -155,7 +160,7 @@ func TestFolderThatIsNotOursIsRefusedUntouched(t *testing.T) {
 }
 
 func FuzzDecodeKeys(f *testing.F) {
-	f.Add(encodeKeys([]key{{byTrace, "t"}, {byRecipient, strings.Repeat("\xff", 300)}}))
+	f.Add(encodeKeys([]key{traceKey("t"), traceKey(strings.Repeat("\xff", 300))}))
 	f.Add([]byte("t\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		keys, err := decodeKeys(encoded)

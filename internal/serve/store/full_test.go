@@ -22,7 +22,7 @@ func TestFullDisk(t *testing.T) {
 		},
 		"pages run out": func(s *Store) func() {
 			limit := func(pages int) {
-				_, err := s.shelf.(*folder).writer.Exec(fmt.Sprint("PRAGMA max_page_count = ", pages))
+				_, err := folderOf(s).writer.Exec(fmt.Sprint("PRAGMA max_page_count = ", pages))
 				testkit.Must(t, err)
 			}
 			limit(100)
@@ -54,7 +54,7 @@ func TestFullDisk(t *testing.T) {
 			batch := read(t, s, inbox.Query{TraceID: "t"})
 			equal(t, "messages and attempts", []int{len(batch.Messages), len(batch.Attempts)}, []int{acknowledged + 1, acknowledged + 1})
 			var integrity string
-			testkit.Must(t, s.shelf.(*folder).reader.QueryRow("PRAGMA integrity_check").Scan(&integrity))
+			testkit.Must(t, folderOf(s).reader.QueryRow("PRAGMA integrity_check").Scan(&integrity))
 			equal(t, "integrity", integrity, "ok")
 		})
 	}

@@ -3,18 +3,19 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
-// Mail is a stored message with its flags.
+// Mail is a stored message with its flags and tags.
 type Mail struct {
 	inbox.Message
 	Flags Flags
+	Tags  Tags
 }
 
 // Item is what is known of a message without loading it.
@@ -23,7 +24,11 @@ type Item struct {
 	Received time.Time
 	Size     int
 	Flags    Flags
+	Tags     Tags
 }
+
+// Item returns what the store lists of the message.
+func (m Mail) Item() Item { return Item{m.Cursor, m.Received, len(m.Raw), m.Flags, m.Tags} }
 
 // Cursors returns the cursor of each item.
 func Cursors(items []Item) []inbox.Cursor {
@@ -34,6 +39,17 @@ func Cursors(items []Item) []inbox.Cursor {
 	return cursors
 }
 
+// ReadState selects messages by whether they have been read. The zero value selects both kinds.
+type ReadState uint8
+
+// The states of a message.
+const (
+	Read ReadState = iota + 1
+	Unread
+)
+
+func (s ReadState) admits(seen bool) bool { return s == 0 || seen == (s == Read) }
+
 // Selection picks messages by the indexes. All that is set must hold, and the zero value picks every message.
 type Selection struct {
 	After   inbox.Cursor
@@ -43,62 +59,49 @@ type Selection struct {
 	// Address is a whole address, whatever the case, anywhere in the envelope
 	// or in From, To, Cc, Bcc or Reply-To. The caller checks where it stands.
 	Address string
-	// MessageID is the Message-ID header without its angle brackets.
+	// MessageID is the Message-ID header without its angle brackets, or the ID that a provider's API answered with.
 	MessageID string
+	Tag       string
+	State     ReadState
 }
 
-func (sel Selection) keys() []key {
-	keys := appendKeys(nil, byTrace, sel.TraceID)
-	keys = appendKeys(keys, byMessageID, sel.MessageID)
-	keys = appendKeys(keys, byRecipient, sel.Recipient)
-	return appendKeys(keys, byAddress, sel.Address)
+func (sel Selection) filter() filter {
+	keys := slices.Concat(
+		engine.Keys(engine.ByTrace, sel.TraceID), engine.Keys(engine.ByMessageID, sel.MessageID),
+		engine.Keys(engine.ByRecipient, sel.Recipient), addressKeys(sel.Address),
+	)
+	// A tag of nothing but spaces must match nothing.
+	return filter{kinds: only(kindMessage), keys: keys, after: sel.After, state: sel.State, tag: cmp.Or(foldTag(sel.Tag), sel.Tag)}
 }
 
-func (c *catalog) item(e *entry) Item {
-	return Item{Cursor: e.cursor, Received: time.Unix(0, e.time), Size: int(e.size), Flags: c.flags[e.cursor]}
-}
-
-// Items returns the selected messages, oldest first, without loading any.
-func (s *Store) Items(sel Selection) []Item {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	var items []Item
-	for e := range s.catalog.oldestFirst(sel.keys(), sel.After) {
-		if e.kind == kindMessage {
-			items = append(items, s.catalog.item(e))
-		}
+func (f found) items() []Item {
+	items := make([]Item, len(f.rows))
+	for i, r := range f.rows {
+		items[i] = r.Item
 	}
 	return items
 }
 
-// Item returns the message at a cursor, if there is one, without loading it.
-func (s *Store) Item(cursor inbox.Cursor) (Item, bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if e := s.catalog.find(cursor); e != nil && e.kind == kindMessage {
-		return s.catalog.item(e), true
-	}
-	return Item{}, false
+// Items implements [Lister].
+func (s *Store) Items(ctx context.Context, sel Selection) ([]Item, error) {
+	return s.Oldest(ctx, sel, 0)
 }
 
-// Load returns an item's message, or [ErrNotFound] if it has gone since.
-func (s *Store) Load(item Item) (Mail, error) {
-	r, err := s.shelf.load(item.Cursor, kindMessage)
-	if err != nil {
-		return Mail{}, err
-	}
-	return Mail{*r.message, item.Flags}, nil
+// Oldest implements [Lister].
+func (s *Store) Oldest(ctx context.Context, sel Selection, limit int) ([]Item, error) {
+	f := sel.filter()
+	f.limit = limit
+	picked, err := s.backend.find(ctx, f)
+	return picked.items(), err
 }
 
-// Message returns the message with an ID, or [ErrNotFound].
-func (s *Store) Message(id string) (Mail, error) {
-	s.mu.RLock()
-	var item Item
-	if e := s.catalog.lookUp(kindMessage, byID, id); e != nil {
-		item = s.catalog.item(e)
+// ItemsAt implements [Lister].
+func (s *Store) ItemsAt(ctx context.Context, cursors ...inbox.Cursor) ([]Item, error) {
+	if len(cursors) == 0 {
+		return nil, nil
 	}
-	s.mu.RUnlock()
-	return s.Load(item)
+	picked, err := s.backend.find(ctx, filter{kinds: only(kindMessage), at: cursors})
+	return picked.items(), err
 }
 
 // Page is a part of a list of messages, newest first.
@@ -108,53 +111,63 @@ type Page struct {
 	Total, Unread int
 }
 
-// List returns up to limit of the selected messages, newest first, after
-// skipping offset of them. [Store.Each] loads them.
-func (s *Store) List(sel Selection, offset, limit int) Page {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	var page Page
-	everything := sel == Selection{}
-	for e := range s.catalog.newestFirst(sel.keys(), sel.After) {
-		if everything && (len(page.Items) >= limit || page.Total == s.catalog.count[kindMessage]) {
-			break
-		}
-		if e.kind != kindMessage {
-			continue
-		}
-		if page.Total >= offset && len(page.Items) < limit {
-			page.Items = append(page.Items, s.catalog.item(e))
-		}
-		page.Total++
-		if !e.seen {
-			page.Unread++
-		}
-	}
-	if everything {
-		page.Total, page.Unread = s.catalog.count[kindMessage], s.catalog.unread
-	}
-	return page
+// List implements [Lister].
+func (s *Store) List(ctx context.Context, sel Selection, offset, limit int) (Page, error) {
+	f := sel.filter()
+	f.newestFirst, f.count, f.offset, f.limit = true, true, offset, max(limit, 1)
+	picked, err := s.backend.find(ctx, f)
+	return Page{picked.items()[:min(len(picked.rows), limit)], picked.total, picked.unread}, err
 }
 
-// Each loads messages one at a time, leaving out those that have gone. It holds
-// no lock, so the loop may be slow and may write. An error is the last thing yielded.
+// Load implements [Loader].
+func (s *Store) Load(ctx context.Context, item Item) (Mail, error) {
+	for mail, err := range s.Each(ctx, []Item{item}) {
+		return mail, err
+	}
+	return Mail{}, ErrNotFound
+}
+
+// Message implements [Loader].
+func (s *Store) Message(ctx context.Context, id string) (Mail, error) {
+	picked, err := s.backend.find(ctx, newest(kindMessage, key{Field: engine.ByInboxID, Value: id}))
+	if err != nil || len(picked.rows) == 0 {
+		return Mail{}, cmp.Or(err, ErrNotFound)
+	}
+	return s.Load(ctx, picked.rows[0].Item)
+}
+
+func newest(k kind, with key) filter {
+	return filter{kinds: only(k), keys: []key{with}, newestFirst: true, limit: 1}
+}
+
+// One load takes so many records, or as many as pass so many bytes.
+const (
+	loadRecords = 64
+	loadBytes   = 4 << 20
+)
+
+// Each implements [Loader].
 func (s *Store) Each(ctx context.Context, items []Item) iter.Seq2[Mail, error] {
 	return func(yield func(Mail, error) bool) {
-		for _, item := range items {
-			mail, err := s.Load(item)
-			if err = cmp.Or(ctx.Err(), err); errors.Is(err, ErrNotFound) {
-				continue
+		for left := items; len(left) > 0; {
+			var rows []row
+			for size := 0; len(left) > 0 && len(rows) < loadRecords && size < loadBytes; left = left[1:] {
+				rows = append(rows, row{left[0], kindMessage})
+				size += left[0].Size
 			}
-			if !yield(mail, err) || err != nil {
+			records, err := s.backend.load(ctx, rows)
+			if err != nil {
+				yield(Mail{}, err)
 				return
+			}
+			for _, r := range records {
+				for rows[0].Cursor != r.Cursor {
+					rows = rows[1:]
+				}
+				if err := ctx.Err(); !yield(Mail{*r.message, rows[0].Flags, rows[0].Tags}, err) || err != nil {
+					return
+				}
 			}
 		}
 	}
-}
-
-// Scan is [Store.Each] over all the selected messages, newest first, for searches that no index answers.
-func (s *Store) Scan(ctx context.Context, sel Selection) iter.Seq2[Mail, error] {
-	items := s.Items(sel)
-	slices.Reverse(items)
-	return s.Each(ctx, items)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -12,13 +13,21 @@ type memoryShelf struct {
 	records map[inbox.Cursor]*record
 }
 
-func newMemoryShelf() *memoryShelf { return &memoryShelf{records: map[inbox.Cursor]*record{}} }
+func newMemory() *local {
+	return &local{id: newIdentity(), shelf: &memoryShelf{records: map[inbox.Cursor]*record{}}, catalog: newCatalog()}
+}
+
+func (*memoryShelf) value(string) ([]byte, error) {
+	return nil, errors.New("a store in memory has no ledger")
+}
+
+func (*memoryShelf) ready() error { return nil }
 
 func (m *memoryShelf) commit(ch *change) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, r := range ch.put {
-		m.records[r.cursor] = r
+		m.records[r.Cursor] = r
 	}
 	for cursor := range ch.remove {
 		delete(m.records, cursor)
@@ -26,20 +35,20 @@ func (m *memoryShelf) commit(ch *change) error {
 	return nil
 }
 
-func (m *memoryShelf) load(cursor inbox.Cursor, _ kind) (*record, error) {
+func (m *memoryShelf) load(at row) (*record, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if m.records == nil {
 		return nil, ErrClosed
 	}
-	if r, ok := m.records[cursor]; ok {
+	if r, ok := m.records[at.Cursor]; ok {
 		return r, nil
 	}
 	return nil, ErrNotFound
 }
 
 func (m *memoryShelf) keys(cursor inbox.Cursor) ([]key, error) {
-	r, err := m.load(cursor, 0)
+	r, err := m.load(row{Item: Item{Cursor: cursor}})
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,10 @@ import (
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
-// kind says what a record holds. The values are part of the data folder's format.
+// kind says what a record holds. The values are part of the stored formats.
 type kind uint8
 
 const (
@@ -19,65 +20,64 @@ const (
 	kindAttempt
 	kindEvidence
 	kindLoss
+	kindDocument
 	kinds
 )
 
-// record is one item of the log. Its kind says which of the contents is set. It never changes once committed.
+// kindSet is a set of kinds. The zero value has them all.
+type kindSet uint8
+
+func only(members ...kind) (set kindSet) {
+	for _, k := range members {
+		set |= 1 << k
+	}
+	return set
+}
+
+func (set kindSet) has(k kind) bool { return set == 0 || set&(1<<k) != 0 }
+
+// record is one item of the log. Its kind says which of the contents is set. They never change once committed.
 type record struct {
-	cursor inbox.Cursor
-	kind   kind
-	time   time.Time
-	size   int
-	keys   []key
+	row
+	keys []key
 
 	message  *inbox.Message
 	attempt  *inbox.Attempt
 	evidence json.RawMessage
 	loss     *inbox.Loss
+	document *engine.Document
 }
 
-// field says what a key's value is. The values are part of the data folder's format.
-type field byte
+func newRecord(k kind, at time.Time, size int, keys []key) *record {
+	return &record{row: row{Item{Received: at, Size: size}, k}, keys: keys}
+}
 
+type key = engine.Key
+
+// The store files records under these beside the engine's keys. The values are part of the stored formats.
 const (
-	byID        field = 'i'
-	byAttempt   field = 'p' // an attempt, and the messages that it delivered
-	byTrace     field = 't'
-	byRecipient field = 'r'
-	byAddress   field = 'a'
-	byMessageID field = 'm'
-	byJoin      field = 'j'
+	byAddress      engine.Field = 'A' // in lower case
+	byDeliverer    engine.Field = 'D' // a message, by the ID of its attempt
+	byDocumentKind engine.Field = 'K'
 )
 
-// key is something that a record can be found by.
-type key struct {
-	field field
-	value string
-}
-
-// appendKeys leaves out empty values, which must match nothing.
-func appendKeys(keys []key, f field, values ...string) []key {
-	for _, value := range values {
-		if f == byRecipient || f == byAddress {
-			value = strings.ToLower(value)
-		}
-		if value != "" {
-			keys = append(keys, key{f, value})
-		}
+func addressKeys(addresses ...string) []key {
+	keys := engine.Keys(byAddress, addresses...)
+	for i := range keys {
+		keys[i].Value = strings.ToLower(keys[i].Value)
 	}
 	return keys
 }
 
-// values returns the distinct values of one field, never nil.
-func values(keys []key, f field) []string {
-	found := []string{}
+// having returns those of the keys that have one of the fields.
+func having(keys []key, fields ...engine.Field) []key {
+	var kept []key
 	for _, k := range keys {
-		if k.field == f {
-			found = append(found, strings.Clone(k.value))
+		if slices.Contains(fields, k.Field) {
+			kept = append(kept, k)
 		}
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	return kept
 }
 
 // What a record and a line of a transcript take beside their text, roughly.
@@ -91,32 +91,32 @@ func messageRecord(m inbox.Message, traceHeaders []string, now time.Time) *recor
 		m.Received = now
 	}
 	m.Raw = withoutSlack(m.Raw)
-	recipients := m.Recipients()
-	keys := appendKeys(make([]key, 0, 10), byID, m.ID)
-	keys = appendKeys(keys, byAttempt, m.Attempt)
-	keys = appendKeys(keys, byTrace, m.TraceIDs(traceHeaders...)...)
-	keys = appendKeys(keys, byMessageID, m.MessageID())
-	keys = appendKeys(keys, byRecipient, recipients...)
-	keys = appendKeys(keys, byAddress, recipients...)
-	keys = appendKeys(keys, byAddress, m.Envelope.From)
+	addresses := slices.Concat(m.Recipients(), []string{m.Envelope.From})
+	tags := plusTags(m.Envelope.To)
 	for f := range mimetree.Fields(m.Raw) {
-		if slices.ContainsFunc([]string{"From", "To", "Cc", "Bcc", "Reply-To"}, f.Is) {
-			keys = appendKeys(keys, byAddress, f.Addresses()...)
+		switch {
+		case f.Is("From"), f.Is("To"), f.Is("Cc"), f.Is("Bcc"):
+			named := f.Addresses()
+			addresses = append(addresses, named...)
+			tags = append(tags, plusTags(named)...)
+		case f.Is("Reply-To"):
+			addresses = append(addresses, f.Addresses()...)
+		case f.Is("X-Tags"):
+			tags = append(tags, strings.Split(f.Text(), ",")...)
 		}
 	}
-	return &record{kind: kindMessage, time: m.Received, size: len(m.Raw), keys: keys, message: &m}
+	keys := slices.Concat(engine.MessageItem(m, traceHeaders).Keys(), engine.Keys(byDeliverer, m.Attempt), addressKeys(addresses...))
+	r := newRecord(kindMessage, m.Received, len(m.Raw), keys)
+	r.message, r.Tags = &m, Tags(nil).With(tags...)
+	return r
 }
 
-// attemptRecord files an attempt under the traces of what it carried, delivered or not.
+// attemptRecord also files an attempt under the traces of the mail that it delivered.
 func attemptRecord(a inbox.Attempt, delivered []*record, traceHeaders []string, now time.Time) *record {
 	a.Body = withoutSlack(a.Body)
-	keys := appendKeys(make([]key, 0, 3), byAttempt, a.ID)
-	keys = appendKeys(keys, byRecipient, a.Envelope.To...)
-	if len(a.Body) > 0 || a.Provider != nil {
-		keys = appendKeys(keys, byTrace, inbox.Message{Raw: a.Body, Provider: a.Provider}.TraceIDs(traceHeaders...)...)
-	}
+	keys := engine.AttemptItem(a, traceHeaders).Keys()
 	for _, r := range delivered {
-		keys = appendKeys(keys, byTrace, values(r.keys, byTrace)...)
+		keys = append(keys, having(r.keys, engine.ByTrace)...)
 	}
 	size := len(a.Body)
 	for _, line := range a.Transcript {
@@ -128,25 +128,39 @@ func attemptRecord(a inbox.Attempt, delivered []*record, traceHeaders []string, 
 	if a.Provider != nil {
 		size += len(a.Provider.TemplateData)
 	}
-	return &record{kind: kindAttempt, time: now, size: size, keys: keys, attempt: &a}
+	r := newRecord(kindAttempt, now, size, keys)
+	r.attempt = &a
+	return r
 }
 
-// lossRecord is what stays of a message or an evidence line that had these keys.
-func lossRecord(keys []key, reason string, now time.Time) *record {
-	loss := &inbox.Loss{TraceIDs: values(keys, byTrace), Recipients: values(keys, byRecipient), Time: now, Reason: reason}
-	for _, id := range values(keys, byID) {
-		loss.Message = id
+func evidenceRecord(line json.RawMessage, now time.Time) *record {
+	r := newRecord(kindEvidence, now, len(line), nil)
+	r.evidence = bytes.Clone(line)
+	if item := engine.TextItem(line); item != nil {
+		r.keys = item.Keys()
 	}
-	keys = appendKeys(appendKeys(nil, byTrace, loss.TraceIDs...), byRecipient, loss.Recipients...)
-	return &record{kind: kindLoss, time: now, keys: keys, loss: loss}
+	return r
+}
+
+func documentRecord(item *engine.Item, now time.Time) *record {
+	doc := engine.Document{Kind: item.Document.Kind, Data: bytes.Clone(item.Document.Data)}
+	r := newRecord(kindDocument, now, len(doc.Data), slices.Concat(item.Keys(), engine.Keys(byDocumentKind, doc.Kind)))
+	r.document = &doc
+	return r
+}
+
+func lossRecord(loss inbox.Loss) *record {
+	r := newRecord(kindLoss, loss.Time, 0, engine.LossItem(loss).Keys())
+	r.loss = &loss
+	return r
 }
 
 // weight is what a record counts against MaxBytes. Losses have a limit of their own.
-func weight(k kind, size int) int64 {
-	if k == kindLoss {
+func (r row) weight() int64 {
+	if r.kind == kindLoss {
 		return 0
 	}
-	return int64(size) + recordOverhead
+	return int64(r.Size) + recordOverhead
 }
 
 // withoutSlack keeps a buffer's unused room from being held as long as its contents.

@@ -1,154 +1,98 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
-	"slices"
+	"sync"
 	"time"
-
-	"github.com/sentproof/sentproof/inbox"
 )
 
-const reasonDeleted = "deleted"
-
-// With MaxMessages, attempts and evidence lines together are limited to
-// notesPerMessage for each message and spareNotes more.
+// With MaxMessages, attempts, evidence lines and documents together are limited
+// to notesPerMessage for each message and spareNotes more.
 const (
 	notesPerMessage = 10
 	spareNotes      = 10_000
 )
 
-// Delete removes messages, each of which leaves a loss, and returns how many there were.
-func (s *Store) Delete(messages ...inbox.Cursor) (deleted int, err error) {
-	err = s.write(func(ch *change) error {
-		for _, cursor := range messages {
-			if e := s.catalog.find(cursor); e != nil && e.kind == kindMessage && !ch.remove[cursor] {
-				if err := s.lose(ch, e, reasonDeleted); err != nil {
-					return err
-				}
-				deleted++
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	return deleted, nil
-}
-
-// DeleteAll deletes every message. Evidence and the attempts that delivered nothing stay.
-func (s *Store) DeleteAll() (deleted int, err error) {
-	return s.Delete(Cursors(s.Items(Selection{}))...)
-}
-
-// lose removes a record. A message or an evidence line leaves a loss, since a verdict could depend on it.
-func (s *Store) lose(ch *change, e *entry, reason string) error {
-	ch.discard(e)
-	if e.kind == kindAttempt {
-		return nil
-	}
-	keys, err := s.shelf.keys(e.cursor)
-	if err != nil {
-		return err
-	}
-	if e.kind == kindEvidence {
-		reason = "an evidence line was " + reason
-	}
-	ch.add(lossRecord(keys, reason, time.Now()))
-	for _, attempt := range values(keys, byAttempt) {
-		s.discardIfOrphaned(ch, attempt)
-	}
-	return nil
-}
-
-// discardIfOrphaned removes an attempt together with the last of its messages.
-func (s *Store) discardIfOrphaned(ch *change, id string) {
-	var attempt *entry
-	for e := range s.catalog.newestFirst([]key{{byAttempt, id}}, 0) {
-		if e.kind == kindAttempt {
-			attempt = e
-		} else if !ch.remove[e.cursor] {
-			return
-		}
-	}
-	if attempt != nil {
-		ch.discard(attempt)
-	}
+// limit is one rule of retention.
+type limit struct {
+	set   bool
+	among kindSet
+	// passed says whether the oldest record must go, in a store with this head.
+	passed func(h head, oldest row) bool
+	reason func() string
 }
 
 func exceeds[N int | int64](n, limit N) bool { return limit > 0 && n > limit }
 
-// retain adds to a change the removals that the limits ask for. It never drops what the change itself brings.
-func (s *Store) retain(ch *change) error {
-	o := s.options
-	all := []kind{kindMessage, kindAttempt, kindEvidence}
-	for _, limit := range []struct {
-		set    bool
-		kinds  []kind
-		passed func(*entry) bool
-		reason func() string
-	}{
-		{
-			o.MaxAge > 0, all, func(e *entry) bool { return time.Since(time.Unix(0, e.time)) > o.MaxAge },
-			func() string { return fmt.Sprintf("dropped at the age limit of %s", o.MaxAge) },
-		},
-		{
-			o.MaxMessages > 0, all[:1], func(*entry) bool { return ch.count[kindMessage] > o.MaxMessages },
-			func() string { return fmt.Sprintf("dropped at the limit of %d messages", o.MaxMessages) },
-		},
-		{
-			o.MaxMessages > 0, all[1:],
-			func(*entry) bool {
-				return (ch.count[kindAttempt]+ch.count[kindEvidence]-spareNotes-1)/notesPerMessage >= o.MaxMessages
-			},
-			func() string { return "dropped at the limit on attempts and evidence lines" },
-		},
-		{
-			exceeds(ch.bytes, o.MaxBytes), all, func(*entry) bool { return ch.bytes > o.MaxBytes },
-			func() string { return fmt.Sprintf("dropped at the size limit of %d bytes", o.MaxBytes) },
-		},
+// retain removes up to most records for each limit that is passed. It never drops what the change itself brings.
+func (p *plan) retain(ctx context.Context, o Options, most int) error {
+	mail, notes := only(kindMessage), only(kindAttempt, kindEvidence, kindDocument)
+	tooOld := func(_ head, r row) bool { return time.Since(r.Received) > o.MaxAge }
+	tooMany := func(h head, _ row) bool { return exceeds(h.count[kindMessage], o.MaxMessages) }
+	tooLarge := func(h head, _ row) bool { return exceeds(h.bytes, o.MaxBytes) }
+	tooManyNotes := func(h head, _ row) bool {
+		count := h.count[kindAttempt] + h.count[kindEvidence] + h.count[kindDocument]
+		return o.MaxMessages > 0 && (count-spareNotes-1)/notesPerMessage >= o.MaxMessages
+	}
+	for _, l := range []limit{
+		{o.MaxAge > 0, mail | notes, tooOld, func() string { return fmt.Sprintf("dropped at the age limit of %s", o.MaxAge) }},
+		{tooMany(p.head, row{}), mail, tooMany, func() string { return fmt.Sprintf("dropped at the limit of %d messages", o.MaxMessages) }},
+		{tooManyNotes(p.head, row{}), notes, tooManyNotes, func() string { return "dropped at the limit on attempts and evidence lines" }},
+		{tooLarge(p.head, row{}), mail | notes, tooLarge, func() string { return fmt.Sprintf("dropped at the size limit of %d bytes", o.MaxBytes) }},
 	} {
-		if !limit.set {
+		if !l.set {
 			continue
 		}
-		if err := s.dropOldest(ch, limit.kinds, limit.passed, limit.reason); err != nil {
+		if err := p.dropOldest(ctx, l, most); err != nil {
 			return err
-		}
-	}
-	return s.forgetLosses(ch)
-}
-
-func (s *Store) dropOldest(ch *change, among []kind, passed func(*entry) bool, reason func() string) error {
-	start := len(s.catalog.entries)
-	for _, k := range among {
-		start = min(start, s.catalog.first[k])
-	}
-	for e := range s.catalog.from(start) {
-		if !slices.Contains(among, e.kind) || ch.remove[e.cursor] {
-			continue
-		}
-		if !passed(e) {
-			break
-		}
-		why := reason()
-		if err := s.lose(ch, e, why); err != nil {
-			return err
-		}
-		if e.kind == kindMessage {
-			if ch.dropped == nil {
-				ch.dropped = map[string]int{}
-			}
-			ch.dropped[why]++
 		}
 	}
 	return nil
 }
 
+func (p *plan) dropOldest(ctx context.Context, l limit, most int) error {
+	var doomed []row
+	after, f := p.head, filter{kinds: l.among, limit: 4}
+pages:
+	for ; ; f.limit = min(4*f.limit, removalStep) {
+		page, err := p.store.find(ctx, f)
+		if err != nil {
+			return err
+		}
+		for _, r := range page.rows {
+			if f.after = r.Cursor; p.remove[r.Cursor] {
+				continue
+			}
+			if len(doomed) == most || !l.passed(after, r) {
+				break pages
+			}
+			doomed = append(doomed, r)
+			after.tally(r, -1)
+		}
+		if len(page.rows) < f.limit {
+			break
+		}
+	}
+	if len(doomed) == 0 {
+		return nil
+	}
+	reason := l.reason()
+	if messages := p.count[kindMessage] - after.count[kindMessage]; messages > 0 {
+		if p.dropped == nil {
+			p.dropped = map[string]int{}
+		}
+		p.dropped[reason] += messages
+	}
+	return p.lose(ctx, doomed, reason)
+}
+
 // expire applies the limits without a write to prompt it. A failure is only
-// logged: a store on a full disk must still open and be read.
+// logged: a store that cannot be written must still open and be read.
 func (s *Store) expire() {
-	if err := s.write(func(*change) error { return nil }); err != nil && s.Err() == nil {
+	_, err := s.inSteps(s.open, func(p *plan, most int) error { return p.retain(s.open, s.options, most) })
+	if err != nil && s.open.Err() == nil {
 		s.options.Log.Error("cannot drop old mail", "error", err)
 	}
 }
@@ -160,7 +104,7 @@ func (s *Store) keepExpiring() {
 		select {
 		case <-ticker.C:
 			s.expire()
-		case <-s.stopExpiry:
+		case <-s.open.Done():
 			return
 		}
 	}
@@ -171,23 +115,29 @@ const dropLogInterval = 10 * time.Second
 
 // dropLog logs the first drop at once, and sums up those that follow closely.
 type dropLog struct {
+	mu       sync.Mutex
 	unlogged map[string]int
 	logged   time.Time
 }
 
 func (d *dropLog) add(log *slog.Logger, dropped map[string]int) {
+	d.mu.Lock()
 	for reason, n := range dropped {
 		if d.unlogged == nil {
 			d.unlogged = map[string]int{}
 		}
 		d.unlogged[reason] += n
 	}
-	if d.unlogged != nil && time.Since(d.logged) >= dropLogInterval {
+	due := d.unlogged != nil && time.Since(d.logged) >= dropLogInterval
+	d.mu.Unlock()
+	if due {
 		d.flush(log)
 	}
 }
 
 func (d *dropLog) flush(log *slog.Logger) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	for reason, n := range d.unlogged {
 		log.Warn("the oldest mail was "+reason, "messages", n)
 	}

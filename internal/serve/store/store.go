@@ -1,12 +1,13 @@
-// Package store keeps a server's mail, attempts and evidence, in memory or in
-// a data folder.
+// Package store keeps a server's mail, attempts and evidence: in memory, in a
+// data folder or in PostgreSQL.
 //
-// A store is a log of records, each at its own cursor. The catalog that finds
-// them is always in memory; only the shelf that holds their contents differs.
+// A store is a log of records, each at its own cursor. [Store] holds the rules,
+// such as what a deletion leaves behind, and a backend holds the records.
 package store
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"log/slog"
@@ -24,55 +25,40 @@ var (
 	ErrNotFound = errors.New("not in the store")
 	// ErrClosed says that the store was used after Close.
 	ErrClosed = errors.New("the store is closed")
+	// ErrFull says that there is no room for a write. Deleting still works.
+	ErrFull = errors.New("the disk is full")
 )
 
 // Options set up a store. The zero value keeps up to [DefaultMaxBytes] in memory.
 type Options struct {
 	// Dir is the data folder, which is made if need be. Without one, all is kept in memory.
 	Dir string
-	// MaxBytes, MaxMessages and MaxAge, if set, drop the oldest mail. A data folder has no default limit.
+	// MaxBytes, MaxMessages and MaxAge, if set, drop the oldest mail. Only memory has a default limit.
 	MaxBytes    int64
 	MaxMessages int
 	MaxAge      time.Duration
 	// TraceHeaders names further headers that carry a trace ID.
 	TraceHeaders []string
-	// Log hears of dropped mail.
+	// Log hears of dropped mail, and of the progress of a migration.
 	Log *slog.Logger
-}
-
-// shelf holds the contents of records. One goroutine at a time commits, while any number load.
-type shelf interface {
-	// commit makes all of a change last, or none of it.
-	commit(*change) error
-	// load and keys return ErrNotFound for a record that was removed.
-	load(inbox.Cursor, kind) (*record, error)
-	keys(inbox.Cursor) ([]key, error)
-	close() error
 }
 
 // Store is an [inbox.Store] that can also be listed, searched and edited. It is safe for concurrent use.
 type Store struct {
 	options Options
-	id      string
-	shelf   shelf
+	backend backend
+	changes signal
+	drops   dropLog
 
 	queueMu sync.Mutex
 	queue   []*addition
 
-	// writeMu is held from planning a change until the catalog shows it. Its holder reads the catalog without mu.
-	writeMu sync.Mutex
-	drops   dropLog
-
-	mu      sync.RWMutex
-	catalog *catalog
-	changed chan struct{}
-	closed  bool
-
-	stopExpiry chan struct{}
-	expiry     sync.WaitGroup
+	// open ends when the store is closed.
+	open      context.Context
+	stop      context.CancelFunc
+	closeOnce sync.Once
+	expiry    sync.WaitGroup
 }
-
-var _ inbox.Store = (*Store)(nil)
 
 // Open returns a store, which must be closed.
 func Open(options Options) (*Store, error) {
@@ -80,17 +66,19 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.New("a limit on size, count or age cannot be negative")
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	s := &Store{options: options, catalog: newCatalog(), changed: make(chan struct{}), stopExpiry: make(chan struct{})}
-	if options.Dir == "" {
+	s := &Store{options: options}
+	var err error
+	switch {
+	case options.Dir != "":
+		s.backend, err = openFolder(options)
+	default:
 		s.options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
-		s.id, s.shelf = rand.Text(), newMemoryShelf()
-	} else {
-		folder, err := openFolder(options.Dir, s.catalog)
-		if err != nil {
-			return nil, err
-		}
-		s.id, s.shelf = folder.id, folder
+		s.backend = newMemory()
 	}
+	if err != nil {
+		return nil, err
+	}
+	s.open, s.stop = context.WithCancel(context.Background())
 	s.expire()
 	if options.MaxAge > 0 {
 		s.expiry.Go(s.keepExpiring)
@@ -98,13 +86,37 @@ func Open(options Options) (*Store, error) {
 	return s, nil
 }
 
-// ID names the store that cursors belong to. It outlives the process only with a data folder.
-func (s *Store) ID() string { return s.id }
+// Identity tells one store's cursors from another's. In memory it ends with the process.
+type Identity struct {
+	ID string
+	// UIDValidity is IMAP's. A store that was made later has a greater one.
+	UIDValidity uint32
+}
+
+// UIDValidity counts ticks since 2026, which keeps it below 2^31 for 17 years.
+const (
+	validityEpoch = 1767225600
+	validityTick  = 250 * time.Millisecond
+)
+
+func newIdentity() Identity {
+	return Identity{rand.Text(), uint32(max(time.Since(time.Unix(validityEpoch, 0))/validityTick, 1))}
+}
+
+// AwaitUnique returns once no store that is made from now on can have the same UIDValidity.
+func (id Identity) AwaitUnique() {
+	if wait := time.Until(time.Unix(validityEpoch, 0).Add(time.Duration(id.UIDValidity+1) * validityTick)); wait <= validityTick {
+		time.Sleep(wait)
+	}
+}
+
+// Identity implements [Watcher].
+func (s *Store) Identity() Identity { return s.backend.identity() }
 
 // Stats counts what a store holds.
 type Stats struct {
 	Messages, Unread, Attempts, Evidence int
-	// Bytes is the size that MaxBytes limits: messages, attempts and evidence.
+	// Bytes is the size that MaxBytes limits: messages, attempts, evidence and documents.
 	Bytes int64
 	// End is the newest cursor.
 	End inbox.Cursor
@@ -112,38 +124,53 @@ type Stats struct {
 	Revision Revision
 }
 
-// Stats returns the counts of this moment, at no cost.
-func (s *Store) Stats() Stats {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	c := s.catalog
+// Stats implements [Watcher].
+func (s *Store) Stats(ctx context.Context) (Stats, error) {
+	h, err := s.backend.head(ctx)
 	return Stats{
-		Messages: c.count[kindMessage], Unread: c.unread, Attempts: c.count[kindAttempt], Evidence: c.count[kindEvidence],
-		Bytes: c.bytes, End: c.end, Revision: c.edits.revision,
-	}
+		Messages: h.count[kindMessage], Unread: h.unread, Attempts: h.count[kindAttempt], Evidence: h.count[kindEvidence],
+		Bytes: h.bytes, End: h.end, Revision: h.revision,
+	}, err
 }
 
-// Changed returns a channel that is closed at the next change of any kind, flags and Close included.
-// Get it before looking at the store, so that no change falls between the two.
-func (s *Store) Changed() <-chan struct{} {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.changed
+// Ready says why the store cannot take mail, or returns nil.
+func (s *Store) Ready(ctx context.Context) error { return s.backend.ready(ctx) }
+
+// Changed implements [Watcher].
+func (s *Store) Changed() <-chan struct{} { return s.changes.next() }
+
+// Close waits for the write in progress and lets go of the backend. Closing twice is harmless.
+func (s *Store) Close() (err error) {
+	s.closeOnce.Do(func() {
+		s.stop()
+		s.expiry.Wait()
+		err = s.backend.close()
+		s.changes.raise()
+		s.drops.flush(s.options.Log)
+	})
+	return err
 }
 
-// Close waits for the write in progress and lets go of the data folder. Closing twice is harmless.
-func (s *Store) Close() error {
-	defer s.expiry.Wait()
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	if s.closed {
-		return nil
-	}
+// signal wakes all who wait for it. The zero value is ready.
+type signal struct {
+	mu      sync.Mutex
+	waiting chan struct{}
+}
+
+func (s *signal) next() <-chan struct{} {
 	s.mu.Lock()
-	s.closed = true
-	close(s.changed)
-	s.mu.Unlock()
-	close(s.stopExpiry)
-	s.drops.flush(s.options.Log)
-	return s.shelf.close()
+	defer s.mu.Unlock()
+	if s.waiting == nil {
+		s.waiting = make(chan struct{})
+	}
+	return s.waiting
+}
+
+func (s *signal) raise() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting != nil {
+		close(s.waiting)
+		s.waiting = nil
+	}
 }

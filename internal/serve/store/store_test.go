@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -48,7 +50,7 @@ func mailFor(id, trace string, to ...string) (inbox.Attempt, inbox.Message) {
 func deliver(t testing.TB, s *Store, id, trace string, to ...string) inbox.Cursor {
 	t.Helper()
 	testkit.Must(t, s.Add(mailFor(id, trace, to...)))
-	mail, err := s.Message(id)
+	mail, err := s.Message(t.Context(), id)
 	testkit.Must(t, err)
 	return mail.Cursor
 }
@@ -58,6 +60,57 @@ func read(t testing.TB, s inbox.Source, q inbox.Query) inbox.Batch {
 	batch, err := s.Read(t.Context(), q)
 	testkit.Must(t, err)
 	return batch
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		testkit.Must(t, err)
+		return value
+	}
+}
+
+func stats(t testing.TB, s *Store) Stats { return must(s.Stats(t.Context()))(t) }
+
+func items(t testing.TB, s *Store, sel Selection) []Item { return must(s.Items(t.Context(), sel))(t) }
+
+func list(t testing.TB, s *Store, sel Selection, offset, limit int) Page {
+	return must(s.List(t.Context(), sel, offset, limit))(t)
+}
+
+func folderOf(s *Store) *folder { return s.backend.(*local).shelf.(*folder) }
+
+func traceKey(id string) key { return key{Field: engine.ByTrace, Value: id} }
+
+func decision(trace string) json.RawMessage {
+	return fmt.Appendf(nil, `{"evidence":"decision","trace_id":%q,"action":"none"}`, trace)
+}
+
+func sendLine(trace, messageID string) json.RawMessage {
+	return fmt.Appendf(nil, `{"evidence":"send","trace_id":%q,"message_id":%q,"recipients":["ana@example.test"],"result":"accepted"}`,
+		trace, messageID)
+}
+
+// closure names all that a trace leads to.
+func closure(t testing.TB, s *Store, trace string) (names []string) {
+	t.Helper()
+	c := engine.Closure{Index: s}
+	testkit.Must(t, c.Follow(t.Context(), traceKey(trace)))
+	for _, it := range c.Items() {
+		switch {
+		case it.Message != nil:
+			names = append(names, it.Message.ID)
+		case it.Attempt != nil:
+			names = append(names, it.Attempt.ID)
+		case it.Line != nil:
+			names = append(names, string(it.Line.Kind)+" of "+it.Line.TraceID)
+		case it.Loss != nil:
+			names = append(names, strings.TrimSpace(it.Loss.Message+" "+it.Loss.Reason))
+		case it.Document != nil:
+			names = append(names, it.Document.Kind+" "+string(it.Document.Data))
+		}
+	}
+	return names
 }
 
 func ids(t testing.TB, s *Store, items []Item) string {
@@ -94,20 +147,20 @@ func TestEverythingComesBackAsGiven(t *testing.T) {
 		attempt.Failures = []inbox.Failure{{At: inbox.StageRcpt, Code: 550, Text: "no", Permanent: true}}
 		attempt.Transcript = []inbox.Line{{Time: at, Speaker: inbox.Client, Text: "EHLO app"}}
 		testkit.Must(t, s.Add(attempt, message))
-		line := []byte(`{ "evidence": "send", "html": "<b>" }`)
-		testkit.Must(t, s.AddEvidence(Evidence{TraceID: "trace", Line: line}))
+		line := []byte(`{ "evidence": "event", "trace_id": "trace", "data": "<b>" }`)
+		testkit.Must(t, s.AddEvidence(t.Context(), line))
 
 		message.Cursor = 1
 		batch := read(t, s, inbox.Query{TraceID: "trace"})
 		equal(t, "messages", batch.Messages, []inbox.Message{message})
 		equal(t, "attempts", batch.Attempts, []inbox.Attempt{attempt})
 		equal(t, "evidence", fmt.Sprintf("%s", batch.Evidence), "["+string(line)+"]")
-		byID, err := s.Attempt(attempt.ID)
+		byID, err := s.Attempt(t.Context(), attempt.ID)
 		testkit.Must(t, err)
 		equal(t, "attempt by ID", byID, attempt)
 
-		_, noMessage := s.Message(attempt.ID)
-		_, noAttempt := s.Attempt("")
+		_, noMessage := s.Message(t.Context(), attempt.ID)
+		_, noAttempt := s.Attempt(t.Context(), "")
 		if !errors.Is(noMessage, ErrNotFound) || !errors.Is(noAttempt, ErrNotFound) {
 			t.Errorf("unknown IDs gave %v and %v", noMessage, noAttempt)
 		}
@@ -139,7 +192,7 @@ func TestSelections(t *testing.T) {
 			{Recipient: "bob@example.test", Address: "ana@example.test"}: "c",
 			{Recipient: "bob@example.test", TraceID: "t-1"}:              "",
 		} {
-			equal(t, fmt.Sprintf("%+v", sel), ids(t, s, s.Items(sel)), want)
+			equal(t, fmt.Sprintf("%+v", sel), ids(t, s, items(t, s, sel)), want)
 		}
 	})
 }
@@ -148,7 +201,7 @@ func TestListPagesNewestFirst(t *testing.T) {
 	conform(t, Options{}, func(t *testing.T, s *Store) {
 		for i, id := range strings.Fields("a b c d e") {
 			cursor := deliver(t, s, id, fmt.Sprint("t", i%2), "ana@example.test")
-			testkit.Must(t, s.SetRead(i < 2, cursor))
+			testkit.Must(t, s.SetRead(t.Context(), i < 2, cursor))
 		}
 		for _, c := range []struct {
 			trace         string
@@ -158,76 +211,104 @@ func TestListPagesNewestFirst(t *testing.T) {
 			{"", 0, 2, "e d of 5, 3 unread"}, {"", 4, 2, "a of 5, 3 unread"}, {"", 9, 2, " of 5, 3 unread"}, {"", 0, 0, " of 5, 3 unread"},
 			{"t0", 1, 1, "c of 3, 2 unread"}, {"none", 0, 9, " of 0, 0 unread"},
 		} {
-			page := s.List(Selection{TraceID: c.trace}, c.offset, c.limit)
+			page := list(t, s, Selection{TraceID: c.trace}, c.offset, c.limit)
 			equal(t, fmt.Sprint(c), fmt.Sprintf("%s of %d, %d unread", ids(t, s, page.Items), page.Total, page.Unread), c.want)
 		}
 	})
 }
 
-func TestScanAllowsWritesAndHonoursItsContext(t *testing.T) {
+func TestEachAllowsWritesAndHonoursItsContext(t *testing.T) {
 	conform(t, Options{}, func(t *testing.T, s *Store) {
-		deliver(t, s, "a", "t", "ana@example.test")
-		deliver(t, s, "b", "t", "ana@example.test")
-		doomed := deliver(t, s, "c", "t", "ana@example.test")
+		a, b := deliver(t, s, "a", "t", "ana@example.test"), deliver(t, s, "b", "t", "ana@example.test")
+		deliver(t, s, "c", "t", "ana@example.test")
 		deliver(t, s, "d", "t", "ana@example.test")
+		all := items(t, s, Selection{})
+		must(s.Delete(t.Context(), b))(t)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		var seen []string
-		for mail, err := range s.Scan(ctx, Selection{}) {
+		for mail, err := range s.Each(ctx, all) {
 			if err != nil {
 				seen = append(seen, err.Error())
 				continue
 			}
 			seen = append(seen, mail.ID)
-			_, err = s.Delete(doomed)
-			testkit.Must(t, err)
-			if mail.ID == "b" {
+			must(s.Delete(t.Context(), a))(t)
+			if mail.ID == "c" {
 				cancel()
 			}
 		}
-		equal(t, "scan", seen, []string{"d", "b", "context canceled"})
+		equal(t, "loaded", seen, []string{"a", "c", "context canceled"})
 	})
 }
 
-func TestEvidence(t *testing.T) {
+func TestEvidenceAndDocumentsAreFoundByTheirKeys(t *testing.T) {
 	conform(t, Options{}, func(t *testing.T, s *Store) {
-		wantError(t, s.AddEvidence(Evidence{Line: []byte(`1`)}, Evidence{Line: []byte(`{`)}), "line 2 is not JSON")
-		testkit.Must(t, s.AddEvidence())
-		testkit.Must(t, s.AddEvidence(
-			Evidence{TraceID: "a", Joins: []string{"key"}, Line: []byte(`2`)}, Evidence{TraceID: "b", Joins: []string{"key", "x"}, Line: []byte(`3`)}))
-		joined, err := s.Joined(t.Context(), "key")
-		testkit.Must(t, err)
-		equal(t, "joined", fmt.Sprintf("%s", joined), "[2 3]")
-		equal(t, "by trace", fmt.Sprintf("%s", read(t, s, inbox.Query{TraceID: "b"}).Evidence), "[3]")
-		equal(t, "count", s.Stats().Evidence, 2)
+		wantError(t, s.AddEvidence(t.Context(), []byte(`1`), []byte(`{`)), "line 2 is not JSON")
+		testkit.Must(t, s.AddEvidence(t.Context()))
+		attempt, untraced := mailFor("m", "", "ana@example.test")
+		untraced.Provider = &inbox.Provider{Name: "resend", MessageID: "api-1"}
+		testkit.Must(t, s.Add(attempt, untraced))
+		testkit.Must(t, s.AddEvidence(t.Context(), sendLine("a", "api-1"), sendLine("b", "api-1"), decision("c")))
+		testkit.Must(t, s.AddDocuments(t.Context(), engine.DocumentItem(engine.Document{Kind: "run", Data: []byte(`{ }`)}, []key{traceKey("b")})))
+
+		equal(t, "a's", closure(t, s, "a"), []string{"m", "attempt-m", "send of a", "send of b", "run { }"})
+		equal(t, "with a limit", len(must(s.Find(t.Context(), traceKey("b"), 1))(t)), 1)
+		equal(t, "the feed of a trace", fmt.Sprintf("%s", read(t, s, inbox.Query{TraceID: "c"}).Evidence), "["+string(decision("c"))+"]")
+		equal(t, "the feed of a recipient", len(read(t, s, inbox.Query{Recipient: "ana@example.test"}).Evidence), 0)
+		equal(t, "count", stats(t, s).Evidence, 3)
+	})
+}
+
+func TestTags(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		attempt, message := mailFor("a", "t", "ana+promo@example.test")
+		message.Raw = append([]byte("X-Tags: Alpha,, beta\x00 two, ALPHA\r\n"), message.Raw...)
+		testkit.Must(t, s.Add(attempt, message))
+		b := deliver(t, s, "b", "t", "bob@example.test")
+		equal(t, "tags on arrival", must(s.Message(t.Context(), "a"))(t).Tags, Tags{"Alpha", "beta two", "promo"})
+
+		testkit.Must(t, s.EditTags(t.Context(), func(tags Tags) Tags { return tags.Without("PROMO").With("Alpha") }, 1, b))
+		equal(t, "counts", must(s.Tags(t.Context()))(t), map[string]int{"Alpha": 2, "beta two": 1})
+		testkit.Must(t, s.SetRead(t.Context(), true, b))
+		for sel, want := range map[Selection]string{
+			{Tag: "alpha"}: "a b", {Tag: "alp"}: "", {Tag: " "}: "", {Tag: "promo"}: "", {Tag: "alpha", State: Read}: "b", {State: Unread}: "a",
+			{Tag: "Beta two", TraceID: "t"}: "a",
+		} {
+			equal(t, fmt.Sprintf("%+v", sel), ids(t, s, items(t, s, sel)), want)
+			equal(t, fmt.Sprintf("total of %+v", sel), list(t, s, sel, 0, 1).Total, len(strings.Fields(want)))
+		}
+		tooLong := func(Tags) Tags { return Tags{strings.Repeat("x", maxTagLength+1)} }
+		equal(t, "a long tag is refused", errors.Is(s.EditTags(t.Context(), tooLong, b), ErrBadTags), true)
+		must(s.Delete(t.Context(), 1))(t)
+		equal(t, "counts after a deletion", must(s.Tags(t.Context()))(t), map[string]int{"Alpha": 1})
 	})
 }
 
 func TestFlags(t *testing.T) {
 	conform(t, Options{}, func(t *testing.T, s *Store) {
 		a, b := deliver(t, s, "a", "t", "ana@example.test"), deliver(t, s, "b", "t", "ana@example.test")
-		before, changed := s.Stats(), s.Changed()
-		testkit.Must(t, s.EditFlags(func(f Flags) Flags { return f.With(`\SEEN`, "$Label", "$label") }, a, a+1, 999))
+		before, changed := stats(t, s), s.Changed()
+		testkit.Must(t, s.EditFlags(t.Context(), func(f Flags) Flags { return f.With(`\SEEN`, "$Label", "$label") }, a, a+1, 999))
 		<-changed
-		mail, err := s.Message("a")
+		mail, err := s.Message(t.Context(), "a")
 		testkit.Must(t, err)
 		equal(t, "flags", mail.Flags, Flags{Seen, "$Label"})
-		equal(t, "unread", s.Stats().Unread, 1)
-		edited, _, _ := s.Edits(before.Revision)
-		equal(t, "edits", edited, []inbox.Cursor{a})
+		equal(t, "unread", stats(t, s).Unread, 1)
+		equal(t, "edits", must(s.Edits(t.Context(), before.Revision))(t).Messages, []inbox.Cursor{a})
 
 		var many []string
 		for i := range maxFlags + 1 {
 			many = append(many, fmt.Sprint("k", i))
 		}
 		for _, flags := range [][]string{many, {strings.Repeat("x", maxFlagLength+1)}, {"two words"}} {
-			if err := s.EditFlags(func(f Flags) Flags { return f.With(flags...) }, b); !errors.Is(err, ErrBadFlags) {
+			if err := s.EditFlags(t.Context(), func(f Flags) Flags { return f.With(flags...) }, b); !errors.Is(err, ErrBadFlags) {
 				t.Errorf("flags %q gave %v", flags, err)
 			}
 		}
-		testkit.Must(t, s.EditFlags(func(f Flags) Flags { return f.With(many[1:]...) }, b))
-		testkit.Must(t, s.SetRead(false, a))
-		equal(t, "unread", s.Stats().Unread, 2)
+		testkit.Must(t, s.EditFlags(t.Context(), func(f Flags) Flags { return f.With(many[1:]...) }, b))
+		testkit.Must(t, s.SetRead(t.Context(), false, a))
+		equal(t, "unread", stats(t, s).Unread, 2)
 	})
 }
 
@@ -238,16 +319,17 @@ func TestWaitAndClose(t *testing.T) {
 		cursor := deliver(t, s, "a", "t", "ana@example.test")
 		testkit.Must(t, <-woke)
 
+		end := stats(t, s).End
 		ctx, cancel := context.WithCancel(t.Context())
-		go func() { woke <- s.Wait(ctx, s.Stats().End) }()
-		testkit.Must(t, s.SetRead(true, cursor))
+		go func() { woke <- s.Wait(ctx, end) }()
+		testkit.Must(t, s.SetRead(t.Context(), true, cursor))
 		cancel()
 		equal(t, "a wait through a change of flags", fmt.Sprint(<-woke), "context canceled")
 
-		go func() { woke <- s.Wait(t.Context(), s.Stats().End) }()
+		go func() { woke <- s.Wait(t.Context(), end) }()
 		testkit.Must(t, s.Close())
 		_, readErr := s.Read(t.Context(), inbox.Query{TraceID: "none"})
-		_, getErr := s.Message("a")
+		_, getErr := s.Message(t.Context(), "a")
 		for i, err := range []error{<-woke, readErr, getErr, s.Add(mailFor("b", "t"))} {
 			if !errors.Is(err, ErrClosed) {
 				t.Errorf("call %d on a closed store gave %v", i, err)
@@ -296,7 +378,7 @@ func TestNoMessageGoesMissingUnderLoad(t *testing.T) {
 				return
 			}
 			if round%10 == 0 {
-				_, err := s.DeleteAll()
+				_, err := s.Clear(t.Context())
 				testkit.Must(t, err)
 			}
 		}

@@ -1,118 +1,84 @@
 package store
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
-// change is one commit while it is planned.
-type change struct {
-	put       []*record
-	remove    map[inbox.Cursor]bool
-	flags     map[inbox.Cursor][]string
-	forgotten *forgotten
-	// end, count and bytes are the store's once the change is made.
-	end   inbox.Cursor
-	count [kinds]int
-	bytes int64
-	// dropped counts the messages that a limit removed, by reason.
-	dropped map[string]int
+// plan is a change together with the store that it is made to, which no one else writes meanwhile.
+type plan struct {
+	*change
+	store reader
 }
 
-func (ch *change) add(r *record) {
-	ch.end++
-	r.cursor = ch.end
-	if r.kind == kindMessage {
-		r.message.Cursor = r.cursor
-	}
-	ch.put = append(ch.put, r)
-	ch.count[r.kind]++
-	ch.bytes += weight(r.kind, r.size)
-}
-
-func (ch *change) discard(e *entry) {
-	if ch.remove[e.cursor] {
-		return
-	}
-	if ch.remove == nil {
-		ch.remove = map[inbox.Cursor]bool{}
-	}
-	ch.remove[e.cursor] = true
-	ch.count[e.kind]--
-	ch.bytes -= weight(e.kind, int(e.size))
-}
-
-// write plans a change and commits it, together with what the limits then ask for.
-func (s *Store) write(plan func(*change) error) error {
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	if s.closed {
+// write plans a change and commits it.
+func (s *Store) write(ctx context.Context, fill func(*plan) error) error {
+	var planned *change
+	err := s.backend.write(ctx, func(r reader, ch *change) error {
+		planned = ch
+		return fill(&plan{ch, r})
+	})
+	switch {
+	case err != nil && s.open.Err() != nil:
 		return ErrClosed
+	case err == nil && !planned.isEmpty():
+		s.changes.raise()
+		s.drops.add(s.options.Log, planned.dropped)
 	}
-	ch := &change{end: s.catalog.end, count: s.catalog.count, bytes: s.catalog.bytes}
-	if err := plan(ch); err != nil {
-		return err
-	}
-	if err := s.retain(ch); err != nil {
-		return err
-	}
-	if len(ch.put)+len(ch.remove)+len(ch.flags) == 0 {
-		return nil
-	}
-	if err := s.shelf.commit(ch); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	s.catalog.apply(ch)
-	close(s.changed)
-	s.changed = make(chan struct{})
-	s.mu.Unlock()
-	s.drops.add(s.options.Log, ch.dropped)
-	return nil
+	return err
 }
 
-// Add implements [inbox.Store]. With a data folder it returns once the write is synced.
-// After an error, nothing of it is stored.
+// Add implements [inbox.Store]. Unless the store is in memory, it returns once the
+// write is committed and synced. After an error, nothing of it is stored.
 func (s *Store) Add(attempt inbox.Attempt, delivered ...inbox.Message) error {
+	return s.append(context.Background(), s.mailRecords(attempt, delivered))
+}
+
+func (s *Store) mailRecords(attempt inbox.Attempt, delivered []inbox.Message) []*record {
 	now := time.Now()
 	records := make([]*record, 0, len(delivered)+1)
 	for _, m := range delivered {
 		records = append(records, messageRecord(m, s.options.TraceHeaders, now))
 	}
-	return s.append(append(records, attemptRecord(attempt, records, s.options.TraceHeaders, now)))
+	return append(records, attemptRecord(attempt, records, s.options.TraceHeaders, now))
 }
 
-// Evidence is a line that an application logged.
-type Evidence struct {
-	// TraceID is what a query finds the line by.
-	TraceID string
-	// Joins are further values that [Store.Joined] finds it by, such as an idempotency key.
-	Joins []string
-	Line  json.RawMessage
-}
-
-// AddEvidence stores all of the lines or none. Read returns them as they were given.
-func (s *Store) AddEvidence(lines ...Evidence) error {
+// AddEvidence implements [Recorder].
+func (s *Store) AddEvidence(ctx context.Context, lines ...json.RawMessage) error {
 	now := time.Now()
 	records := make([]*record, len(lines))
-	for i, e := range lines {
-		if !json.Valid(e.Line) {
+	for i, line := range lines {
+		if !json.Valid(line) {
 			return fmt.Errorf("evidence line %d is not JSON", i+1)
 		}
-		keys := appendKeys(appendKeys(nil, byTrace, e.TraceID), byJoin, e.Joins...)
-		records[i] = &record{kind: kindEvidence, time: now, size: len(e.Line), keys: keys, evidence: bytes.Clone(e.Line)}
+		records[i] = evidenceRecord(line, now)
 	}
-	return s.append(records)
+	return s.append(ctx, records)
+}
+
+// AddDocuments implements [Recorder].
+func (s *Store) AddDocuments(ctx context.Context, documents ...*engine.Item) error {
+	now := time.Now()
+	records := make([]*record, len(documents))
+	for i, item := range documents {
+		records[i] = documentRecord(item, now)
+	}
+	return s.append(ctx, records)
 }
 
 // addition is one caller's records, waiting for a commit.
 type addition struct {
 	records []*record
+	ledger  []ledgerEntry
 	// done gets the commit's result, or errLead.
 	done chan error
 }
@@ -122,15 +88,18 @@ var errLead = errors.New("lead the next commit")
 
 // append commits records. The caller at the head of the queue commits for all
 // who are behind it, so one sync serves everyone who came during the last.
-func (s *Store) append(records []*record) error {
+func (s *Store) append(ctx context.Context, records []*record, ledger ...ledgerEntry) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	var size int64
 	for _, r := range records {
-		size += weight(r.kind, r.size)
+		size += r.weight()
 	}
 	if limit := s.options.MaxBytes; limit > 0 && size > limit {
 		return fmt.Errorf("%d bytes do not fit in a store that is limited to %d", size, limit)
 	}
-	mine := &addition{records, make(chan error, 1)}
+	mine := &addition{records, ledger, make(chan error, 1)}
 	s.queueMu.Lock()
 	s.queue = append(s.queue, mine)
 	leads := len(s.queue) == 1
@@ -144,7 +113,7 @@ func (s *Store) append(records []*record) error {
 	s.queueMu.Lock()
 	group := s.queue[:s.groupSize()]
 	s.queueMu.Unlock()
-	err := s.write(func(ch *change) error { return s.planAdditions(ch, group) })
+	err := s.write(s.open, func(p *plan) error { return p.addAll(s.open, group, s.options) })
 
 	s.queueMu.Lock()
 	defer s.queueMu.Unlock()
@@ -173,7 +142,7 @@ func (s *Store) groupSize() int {
 	for i, a := range s.queue {
 		repeats := false
 		for _, r := range a.records {
-			size += weight(r.kind, r.size)
+			size += r.weight()
 			switch r.kind {
 			case kindMessage:
 				messages++
@@ -188,31 +157,53 @@ func (s *Store) groupSize() int {
 	return len(s.queue)
 }
 
-func (s *Store) planAdditions(ch *change, group []*addition) error {
+// addAll adds a group's records, and drops what the limits then ask for.
+func (p *plan) addAll(ctx context.Context, group []*addition, limits Options) error {
+	attempts := map[key]*record{}
 	for _, a := range group {
 		for _, r := range a.records {
 			if r.kind == kindAttempt {
-				if err := s.supersede(ch, r); err != nil {
-					return err
-				}
+				attempts[key{Field: engine.ByAttempt, Value: r.attempt.ID}] = r
 			}
-			ch.add(r)
+			p.add(r)
 		}
+		p.ledger = append(p.ledger, a.ledger...)
 	}
-	return nil
-}
-
-// supersede removes the earlier version of an attempt. The new one comes without the messages, so it inherits their traces.
-func (s *Store) supersede(ch *change, r *record) error {
-	earlier := s.catalog.lookUp(kindAttempt, byAttempt, r.attempt.ID)
-	if earlier == nil {
-		return nil
-	}
-	keys, err := s.shelf.keys(earlier.cursor)
-	if err != nil {
+	if err := p.supersede(ctx, attempts); err != nil {
 		return err
 	}
-	r.keys = appendKeys(r.keys, byTrace, values(keys, byTrace)...)
-	ch.discard(earlier)
-	return nil
+	limits.MaxAge = 0 // age is the ticker's to look at
+	if err := p.retain(ctx, limits, math.MaxInt); err != nil {
+		return err
+	}
+	return p.forgetLosses(ctx)
+}
+
+// supersede removes the earlier versions of attempts. A new one comes without the messages, so it inherits their traces.
+func (p *plan) supersede(ctx context.Context, attempts map[key]*record) error {
+	earlier, keys, err := p.withAnyKey(ctx, kindAttempt, slices.Collect(maps.Keys(attempts)))
+	for i, old := range earlier {
+		for _, id := range having(keys[i], engine.ByAttempt) {
+			attempts[id].keys = append(attempts[id].keys, having(keys[i], engine.ByTrace)...)
+		}
+		p.discard(old)
+	}
+	return err
+}
+
+// withAnyKey returns the records of a kind that have one of some keys and are not yet removed, and all the keys of each.
+func (p *plan) withAnyKey(ctx context.Context, k kind, some []key) ([]row, [][]key, error) {
+	if len(some) == 0 {
+		return nil, nil, nil
+	}
+	picked, err := p.store.find(ctx, filter{kinds: only(k), anyKey: some})
+	rows := slices.DeleteFunc(picked.rows, func(r row) bool { return p.remove[r.Cursor] })
+	if err != nil || len(rows) == 0 {
+		return nil, nil, err
+	}
+	keys, err := p.store.keys(ctx, rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	return rows, keys, nil
 }

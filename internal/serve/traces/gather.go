@@ -12,6 +12,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
 )
 
@@ -97,7 +98,11 @@ func (g *gathering) gap(name, detail, remedy string) {
 // eachPage reads all that a query selects.
 func (g *gathering) eachPage(ctx context.Context, q inbox.Query, visit func(inbox.Batch)) error {
 	q.Limit = pageSize
-	for end := g.Store.Stats().End; q.After < end; {
+	stats, err := g.Store.Stats(ctx)
+	if err != nil {
+		return err
+	}
+	for q.After < stats.End {
 		batch, err := g.Store.Read(ctx, q)
 		if err != nil {
 			return err
@@ -175,7 +180,7 @@ func (g *gathering) addMessage(m inbox.Message) {
 	for _, id := range sentAs(m) {
 		g.once(g.joins, messageJoin(id), g.readJoin)
 	}
-	g.pending = append(g.pending, func(context.Context) error { return g.readAttempt(m.Attempt) })
+	g.pending = append(g.pending, func(ctx context.Context) error { return g.readAttempt(ctx, m.Attempt) })
 }
 
 // sentAs returns the IDs by which a send line may name a message.
@@ -201,11 +206,11 @@ func (g *gathering) addLine(text json.RawMessage) {
 	g.once(g.messageIDs, line.MessageID, g.readSent)
 }
 
-func (g *gathering) readAttempt(id string) error {
+func (g *gathering) readAttempt(ctx context.Context, id string) error {
 	if g.attempts[id] {
 		return nil
 	}
-	a, err := g.Store.Attempt(id)
+	a, err := g.Store.Attempt(ctx, id)
 	if err == nil {
 		g.addAttempt(a)
 	} else if !errors.Is(err, store.ErrNotFound) {
@@ -215,13 +220,13 @@ func (g *gathering) readAttempt(id string) error {
 }
 
 func (g *gathering) readJoin(ctx context.Context, join string) error {
-	lines, err := g.Store.Joined(ctx, join)
+	lines, err := g.Store.Find(ctx, engine.Key{Field: engine.Field(join[0]), Value: join[1:]}, 0)
 	if len(lines) > maxItems {
 		return errTooLarge
 	}
-	for _, text := range lines {
-		if line, ok, _ := evidence.Parse(text); ok {
-			g.once(g.traces, line.TraceID, g.readTrace)
+	for _, item := range lines {
+		if item.Line != nil {
+			g.once(g.traces, item.Line.TraceID, g.readTrace)
 		}
 	}
 	return err
@@ -229,7 +234,11 @@ func (g *gathering) readJoin(ctx context.Context, join string) error {
 
 // readSent finds the mail that a send line names, which need carry no trace ID.
 func (g *gathering) readSent(ctx context.Context, messageID string) error {
-	for m, err := range g.Store.Scan(ctx, store.Selection{MessageID: messageID}) {
+	items, err := g.Store.Items(ctx, store.Selection{MessageID: messageID})
+	if err != nil {
+		return err
+	}
+	for m, err := range g.Store.Each(ctx, items) {
 		if err = cmp.Or(err, g.room()); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package traces
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
 )
 
@@ -49,7 +50,7 @@ func (k *Keeper) AddLog(log []byte) (Receipt, error) {
 		return Receipt{}, err
 	}
 	receipt, number := Receipt{Malformed: []Malformed{}}, 0
-	var keep []store.Evidence
+	var keep []json.RawMessage
 	for text := range bytes.Lines(asLines(log)) {
 		number++
 		text = bytes.TrimSpace(text)
@@ -63,7 +64,7 @@ func (k *Keeper) AddLog(log []byte) (Receipt, error) {
 			}
 		case ok:
 			receipt.Stored++
-			keep = append(keep, store.Evidence{TraceID: line.TraceID, Joins: joins(line), Line: encode(line)})
+			keep = append(keep, encode(line))
 		case len(text) > 0:
 			receipt.Ignored++
 		}
@@ -73,7 +74,7 @@ func (k *Keeper) AddLog(log []byte) (Receipt, error) {
 	}
 	now := time.Now()
 	k.lastLog.Store(&now)
-	return receipt, k.Store.AddEvidence(keep...)
+	return receipt, k.Store.AddEvidence(context.Background(), keep...)
 }
 
 // asLines puts each value of a log that is all JSON on one line, however it was
@@ -102,11 +103,11 @@ func asLines(log []byte) []byte {
 }
 
 // unreadable keeps a malformed line as JSON that every reader of the store will refuse as well.
-func unreadable(trace string, text []byte) store.Evidence {
+func unreadable(trace string, text []byte) json.RawMessage {
 	if len(text) > evidence.MaxLine || !json.Valid(text) {
 		text = encode(map[string]string{"evidence": "unreadable", "trace_id": trace})
 	}
-	return store.Evidence{TraceID: trace, Line: text}
+	return text
 }
 
 func encode[T record.Evidence | map[string]string](line T) json.RawMessage {
@@ -121,10 +122,10 @@ func encode[T record.Evidence | map[string]string](line T) json.RawMessage {
 func joins(line record.Evidence) []string {
 	var values []string
 	if line.Kind == record.KindEvent && line.ID != "" {
-		values = append(values, "event "+line.Source+" "+line.ID)
+		values = append(values, string(engine.ByEvent)+line.Source+" "+line.ID)
 	}
 	if line.IdempotencyKey != "" {
-		values = append(values, "key "+line.IdempotencyKey)
+		values = append(values, string(engine.ByIdempotencyKey)+line.IdempotencyKey)
 	}
 	if line.MessageID != "" {
 		values = append(values, messageJoin(line.MessageID))
@@ -132,4 +133,4 @@ func joins(line record.Evidence) []string {
 	return values
 }
 
-func messageJoin(messageID string) string { return "message " + messageID }
+func messageJoin(messageID string) string { return string(engine.BySentID) + messageID }

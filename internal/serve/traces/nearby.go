@@ -19,7 +19,11 @@ const maxNeighbours = 200
 func (g *gathering) joinCopies(ctx context.Context) error {
 	neighbours := newGathering(g.Keeper, "")
 	neighbours.traces, neighbours.messages = maps.Clone(g.traces), maps.Clone(g.messages)
-	for m, err := range g.Store.Each(ctx, g.neighbours()) {
+	near, err := g.neighbours(ctx)
+	if err != nil {
+		return err
+	}
+	for m, err := range g.Store.Each(ctx, near) {
 		if err = cmp.Or(err, neighbours.room()); err != nil {
 			return err
 		}
@@ -53,9 +57,9 @@ func (g *gathering) joinCopies(ctx context.Context) error {
 }
 
 // neighbours returns the other mail to the trace's recipients that is nearest to it in time.
-func (g *gathering) neighbours() []store.Item {
+func (g *gathering) neighbours(ctx context.Context) ([]store.Item, error) {
 	if len(g.rec.Messages) == 0 {
-		return nil
+		return nil, nil
 	}
 	seen := map[inbox.Cursor]bool{}
 	first, last := g.rec.Messages[0].Received, g.rec.Messages[0].Received
@@ -70,7 +74,11 @@ func (g *gathering) neighbours() []store.Item {
 	distance := func(item store.Item) time.Duration { return max(first.Sub(item.Received), item.Received.Sub(last), 0) }
 	var items []store.Item
 	for to := range g.recipients {
-		for _, item := range g.Store.Items(store.Selection{Recipient: to}) {
+		theirs, err := g.Store.Items(ctx, store.Selection{Recipient: to})
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range theirs {
 			if !seen[item.Cursor] && distance(item) <= diagnose.DefaultWindow {
 				seen[item.Cursor] = true
 				items = append(items, item)
@@ -80,7 +88,7 @@ func (g *gathering) neighbours() []store.Item {
 	slices.SortFunc(items, func(a, b store.Item) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a.Cursor, b.Cursor))
 	})
-	return items[:min(len(items), maxNeighbours)]
+	return items[:min(len(items), maxNeighbours)], nil
 }
 
 // findUntracedLosses looks for lost mail that only a send line tied to the trace. All that is left of it is its recipients.
@@ -108,12 +116,16 @@ func (g *gathering) findUntracedLosses(ctx context.Context) error {
 	var lost []inbox.Loss
 	for to := range untraced {
 		q := inbox.Query{Recipient: to}
-		for _, item := range g.Store.Items(store.Selection{Recipient: to}) {
+		theirs, err := g.Store.Items(ctx, store.Selection{Recipient: to})
+		if err != nil {
+			return err
+		}
+		for _, item := range theirs {
 			if item.Received.Before(since) {
 				q.After = item.Cursor
 			}
 		}
-		err := g.eachPage(ctx, q, func(batch inbox.Batch) {
+		err = g.eachPage(ctx, q, func(batch inbox.Batch) {
 			lost = append(lost, slices.DeleteFunc(batch.Lost, func(l inbox.Loss) bool { return len(l.TraceIDs) > 0 || l.Time.Before(since) })...)
 		})
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
 const (
@@ -22,9 +23,19 @@ const (
 	retryTime = 5 * time.Second
 )
 
+// Store is what a [Keeper] needs of a store.
+type Store interface {
+	inbox.Source
+	engine.Index
+	store.Watcher
+	store.Lister
+	store.Loader
+	store.Recorder
+}
+
 // Keeper takes in evidence and gathers traces. It is safe for concurrent use.
 type Keeper struct {
-	Store *store.Store
+	Store Store
 	// TraceHeaders are those of the store's options.
 	TraceHeaders []string
 	// InFlight returns the attempts that have begun and are not yet stored.

@@ -78,7 +78,7 @@ func TestATraceThatIsTooLargeHasAGap(t *testing.T) {
 func TestATraceStaysOpenWhileItsSenderMayRetry(t *testing.T) {
 	for age, want := range map[time.Duration]record.End{-time.Hour: record.EndOpen, retryTime: record.EndSettled} {
 		k, at := newKeeper(t), time.Now().Add(-age)
-		testkit.Must(t, k.Store.Add(
+		testkit.Must(t, k.Store.(inbox.Store).Add(
 			inbox.Attempt{ID: "a", Started: at, Ended: at, Failures: []inbox.Failure{{At: inbox.StageAck}}},
 			inbox.Message{ID: "m", Attempt: "a", Received: at, Raw: []byte("X-Trace-ID: t\r\n\r\n")}))
 		if rec, err := k.Record(t.Context(), "t", false); err != nil || rec.End != want {

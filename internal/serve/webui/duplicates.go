@@ -37,13 +37,13 @@ type digestCache struct {
 	byCursor map[inbox.Cursor]digested
 }
 
-func (p *inboxPage) digest(item store.Item) (digested, error) {
+func (p *inboxPage) digest(ctx context.Context, item store.Item) (digested, error) {
 	p.digests.mu.Lock()
 	defer p.digests.mu.Unlock()
 	if d, ok := p.digests.byCursor[item.Cursor]; ok {
 		return d, nil
 	}
-	m, err := p.Store.Load(item)
+	m, err := p.Store.Load(ctx, item)
 	if err != nil {
 		return digested{}, err
 	}
@@ -75,9 +75,13 @@ func (p *inboxPage) collect(ctx context.Context, items []store.Item) (*diagnose.
 		return nil, err
 	}
 	collector := &diagnose.Collector{Window: diagnose.DefaultWindow}
-	logged, traceIDs := p.Store.Stats().Evidence > 0, map[string]bool{}
+	stats, err := p.Store.Stats(ctx)
+	if err != nil {
+		return nil, err
+	}
+	logged, traceIDs := stats.Evidence > 0, map[string]bool{}
 	for _, item := range near {
-		d, err := p.digest(item)
+		d, err := p.digest(ctx, item)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}
@@ -85,7 +89,7 @@ func (p *inboxPage) collect(ctx context.Context, items []store.Item) (*diagnose.
 			return nil, err
 		}
 		collector.AddMessage(d.digest)
-		if attempt, err := p.Store.Attempt(d.attempt); err == nil {
+		if attempt, err := p.Store.Attempt(ctx, d.attempt); err == nil {
 			collector.AddAttempt(attempt)
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return nil, err
@@ -140,7 +144,9 @@ func (p *inboxPage) neighbours(ctx context.Context, items []store.Item) ([]store
 				continue
 			}
 			if selected[selection] == nil {
-				selected[selection] = p.Store.Items(selection)
+				if selected[selection], err = p.Store.Items(ctx, selection); err != nil {
+					return nil, err
+				}
 			}
 			index, _ := slices.BinarySearchFunc(selected[selection], m.Cursor, func(item store.Item, c inbox.Cursor) int {
 				return cmp.Compare(item.Cursor, c)

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/text/wording"
@@ -78,13 +77,16 @@ type row struct {
 	Unread   bool
 }
 
-func (p *inboxPage) version() string {
-	stats := p.Store.Stats()
-	return fmt.Sprintf("%s.%d.%d.%d", p.Store.ID(), stats.End, stats.Messages, stats.Unread)
+func (p *inboxPage) version(stats store.Stats) string {
+	return fmt.Sprintf("%s.%d.%d.%d", p.Store.Identity().ID, stats.End, stats.Messages, stats.Revision)
 }
 
 func (p *inboxPage) list(r *http.Request, selected string) (list, error) {
-	l := list{place: placeOf(r), Version: p.version(), Stats: p.Store.Stats(), Selected: selected}
+	stats, err := p.Store.Stats(r.Context())
+	if err != nil {
+		return list{}, err
+	}
+	l := list{place: placeOf(r), Version: p.version(stats), Stats: stats, Selected: selected}
 	query, err := search.Parse(l.Query, time.Local)
 	if err != nil {
 		l.Problem = err.Error()
@@ -149,11 +151,9 @@ func (p *inboxPage) changed(w http.ResponseWriter, r *http.Request) error {
 	giveUp := time.After(pollTime)
 	for {
 		change := p.Store.Changed()
-		if _, err := p.Store.Read(r.Context(), inbox.Query{After: p.Store.Stats().End, Limit: 1}); err != nil {
-			return err // the store is closed, or the request has ended
-		}
-		if p.version() != r.FormValue("since") {
-			return nil
+		stats, err := p.Store.Stats(r.Context())
+		if err != nil || p.version(stats) != r.FormValue("since") {
+			return err
 		}
 		select {
 		case <-change:

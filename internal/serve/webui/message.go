@@ -53,11 +53,11 @@ type tab struct {
 }
 
 func (p *inboxPage) load(r *http.Request) (store.Mail, error) {
-	stored, err := p.Store.Message(r.PathValue("id"))
-	if err != nil {
+	stored, err := p.Store.Message(r.Context(), r.PathValue("id"))
+	if errors.Is(err, store.ErrNotFound) {
 		return stored, fmt.Errorf("the message %q is %w", wording.Shorten(r.PathValue("id"), maxLabel), err)
 	}
-	return stored, nil
+	return stored, err
 }
 
 func (p *inboxPage) message(r *http.Request, s *screen) error {
@@ -71,7 +71,7 @@ func (p *inboxPage) message(r *http.Request, s *screen) error {
 	}
 	m.Live = true
 	m.Unnamed = unnamed(m.Envelope.To, m.To, m.Cc)
-	if attempt, err := p.Store.Attempt(stored.Attempt); err == nil {
+	if attempt, err := p.Store.Attempt(r.Context(), stored.Attempt); err == nil {
 		m.Attempt = &attempt
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
@@ -93,7 +93,7 @@ func (p *inboxPage) message(r *http.Request, s *screen) error {
 	m.Cut = m.Body != whole
 
 	if !stored.Flags.Has(store.Seen) {
-		_ = p.Store.SetRead(true, stored.Cursor) // a full disk must not keep mail from being read
+		_ = p.Store.SetRead(r.Context(), true, stored.Cursor) // a full disk must not keep mail from being read
 	}
 	s.Message, s.Title = m, wording.Shorten(m.Subject, maxLabel)
 	return nil
@@ -184,7 +184,7 @@ func download(w http.ResponseWriter, name string, data []byte) {
 func (p *inboxPage) delete(w http.ResponseWriter, r *http.Request) error {
 	stored, err := p.load(r)
 	if err == nil {
-		_, err = p.Store.Delete(stored.Cursor)
+		_, err = p.Store.Delete(r.Context(), stored.Cursor)
 	}
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
@@ -194,7 +194,7 @@ func (p *inboxPage) delete(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (p *inboxPage) deleteAll(w http.ResponseWriter, r *http.Request) error {
-	if _, err := p.Store.DeleteAll(); err != nil {
+	if _, err := p.Store.Clear(r.Context()); err != nil {
 		return err
 	}
 	http.Redirect(w, r, "/", http.StatusSeeOther)

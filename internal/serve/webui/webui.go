@@ -16,9 +16,11 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
 //go:embed templates/*.html
@@ -37,9 +39,18 @@ var (
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; font-src data:; connect-src 'self'; " +
 	"frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
+// Store is what the inbox needs of a store.
+type Store interface {
+	search.Store
+	inbox.Source
+	engine.Index
+	store.Watcher
+	store.Editor
+}
+
 // Config sets up the inbox.
 type Config struct {
-	Store *store.Store
+	Store Store
 	// TraceHeaders are those of the store's options.
 	TraceHeaders []string
 	// Trace gathers the record of a trace. For one that is not known it returns

@@ -53,9 +53,16 @@ func newSite(t *testing.T) site {
 func (s site) send(raw string, to ...string) string {
 	s.Helper()
 	testkit.Must(s, smtp.SendMail(s.sink.Addr(), nil, "shop@example.test", to, []byte(raw)))
-	m, err := s.store.Load(s.store.List(store.Selection{}, 0, 1).Items[0])
+	m, err := s.store.Load(s.Context(), s.list().Items[0])
 	testkit.Must(s, err)
 	return m.ID
+}
+
+func (s site) list() store.Page {
+	s.Helper()
+	page, err := s.store.List(s.Context(), store.Selection{}, 0, 1)
+	testkit.Must(s, err)
+	return page
 }
 
 func (s site) do(method, path string, status int) (http.Header, string) {
@@ -267,8 +274,8 @@ func TestDelete(t *testing.T) {
 	s.send(order(2), "ana@example.test")
 	s.do(http.MethodGet, "/ui/delete", 405)
 	for i, path := range []string{"/ui/delete/" + id, "/ui/delete"} {
-		if s.do(http.MethodPost, path, 200); s.store.Stats().Messages != 1-i {
-			t.Errorf("%s leaves %d messages", path, s.store.Stats().Messages)
+		if s.do(http.MethodPost, path, 200); s.list().Total != 1-i {
+			t.Errorf("%s leaves %d messages", path, s.list().Total)
 		}
 	}
 }
