@@ -172,7 +172,7 @@ func TestFaultsCanBeSetAndCleared(t *testing.T) {
 	f.want(400, `"time"`, "POST /api/v1/faults", `{"at": "mail", "do": "drop", "time": 2}`)
 	f.want(400, `such as "2s"`, "POST /api/v1/faults", `{"at": "mail", "do": "stall", "for": "long"}`)
 	for range maxFaults {
-		_, err := f.faults.arm(f.sink, smtpsink.Fault{At: inbox.StageMail, Do: "drop"})
+		_, err := f.sink.Inject(smtpsink.Fault{At: inbox.StageMail, Do: "drop"})
 		testkit.Must(t, err)
 	}
 	f.want(409, "the limit", "POST /api/v1/faults", `{"at": "mail", "do": "drop"}`)
