@@ -18,7 +18,7 @@ import (
 //
 // go-smtp parses the commands and runs EHLO and AUTH, but it has no hooks for a
 // transcript or for most faults. So conn stands between it and the wire (see
-// [relay]): it sees each command before the library does, and each reply.
+// [libraryConn]): it sees each command before the library does, and each reply.
 type conn struct {
 	sink *Sink
 	wire *wire

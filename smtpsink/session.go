@@ -21,7 +21,7 @@ var errAnswered = errors.New("refused")
 // session takes the commands that the library has parsed.
 type session struct {
 	*conn
-	relay *relay
+	library *libraryConn
 }
 
 func (session) Reset()        {}
@@ -69,7 +69,7 @@ func (s session) Rcpt(to string, _ *smtp.RcptOptions) error {
 func (s session) Data(io.Reader) error {
 	s.command.stage = inbox.StageBody
 	if s.command.verb == "DATA" {
-		s.relay.pending = ".\r\n"
+		s.library.pending = ".\r\n"
 		if err := s.tx.body.readDotted(s.wire.in, s.command.bareLF); errors.Is(err, errEndless) {
 			s.endBody()
 			s.over, s.lingers = true, true

@@ -15,7 +15,7 @@ import (
 // runLibrary has go-smtp serve a connection until it ends or turns to TLS. Each
 // run has a server of its own, as a shared one cannot be stopped cleanly.
 func runLibrary(c *conn) {
-	r := &relay{Conn: c.wire.socket, conn: c}
+	r := &libraryConn{Conn: c.wire.socket, conn: c}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return session{c, r}, nil }))
 	server.MaxMessageBytes = int64(c.sink.limits.messageBytes)
 	server.MaxLineLength = 0
@@ -29,9 +29,9 @@ func runLibrary(c *conn) {
 	_ = server.Shutdown(context.Background()) // waits for the connection
 }
 
-// relay is the connection as go-smtp sees it: plain text, and one command at a
+// libraryConn is the connection as go-smtp sees it: plain text, and one command at a
 // time, so that the library never holds input that conn has not looked at.
-type relay struct {
+type libraryConn struct {
 	net.Conn
 	conn *conn
 	// pending is what the library has yet to read of the command, and partial what it has written of a line.
@@ -41,7 +41,7 @@ type relay struct {
 	upgraded bool
 }
 
-func (r *relay) Read(p []byte) (int, error) {
+func (r *libraryConn) Read(p []byte) (int, error) {
 	for r.pending == "" {
 		if r.conn.over || r.upgraded {
 			return 0, io.EOF
@@ -55,7 +55,7 @@ func (r *relay) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (r *relay) Write(p []byte) (int, error) {
+func (r *libraryConn) Write(p []byte) (int, error) {
 	if r.conn.command.answered {
 		return len(p), nil
 	}
@@ -68,7 +68,7 @@ func (r *relay) Write(p []byte) (int, error) {
 }
 
 // Close ends the dialogue. The socket stays open for the replies that are still held.
-func (r *relay) Close() error {
+func (r *libraryConn) Close() error {
 	if c := r.conn; !r.upgraded && !c.over {
 		c.over, c.lingers = true, c.command.verb != "QUIT"
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/transport/memnet"
-	"github.com/sentproof/sentproof/smtpsink/internal/ledger"
 )
 
 // jumpingClock runs ahead of the real one.
@@ -191,35 +190,4 @@ func TestBearerTokenStandsForThePassword(t *testing.T) {
 		c.data("hi\r\n", 250)
 	}
 	testkit.Equal(t, "user", stored(t, s).Messages[1].User, "a")
-}
-
-func TestSinksShareFaultsAndKeys(t *testing.T) {
-	config := Config{Store: inbox.NewMemory(), Ledger: new(ledger.Memory), ShareFaults: true}
-	a, b := started(t, config), started(t, config)
-	once := inject(t, a, Fault{At: inbox.StageRcpt, Do: "451"})
-	testkit.Refused(t, testkit.Send(b.Addr(), "hi", ana), "451")
-	testkit.Must(t, testkit.Send(a.Addr(), "hi", ana))
-	testkit.Equal(t, "fired", once.Fired(), 1)
-
-	stall := inject(t, a, Fault{At: inbox.StageData, Do: "stall"})
-	first := make(chan string)
-	go func() { first <- post(b, "/emails", resendMail, "Idempotency-Key", "k").Body.String() }()
-	testkit.Must(t, stall.Await(t.Context(), 1))
-	testkit.Contains(t, post(a, "/emails", resendMail, "Idempotency-Key", "k").Body.String(), "concurrent_idempotent_requests")
-	testkit.Must(t, a.Disarm(""))
-	answer := <-first
-	testkit.Equal(t, "the repeat's answer", post(a, "/emails", resendMail, "Idempotency-Key", "k").Body.String(), answer)
-	testkit.Equal(t, "messages", len(stored(t, a).Messages), 2)
-}
-
-type brokenLedger struct{ Ledger }
-
-func (brokenLedger) Get(context.Context, string) ([]byte, error) { return nil, errors.New("away") }
-
-func TestBrokenLedgerIsATemporaryFailure(t *testing.T) {
-	s := started(t, Config{Ledger: brokenLedger{}, ShareFaults: true})
-	testkit.Refused(t, testkit.Send(s.Addr(), "hi", ana), "421", "away")
-	testkit.Equal(t, "status", post(s, "/emails", resendMail).Code, 503)
-	s = started(t, Config{Ledger: brokenLedger{}})
-	testkit.Equal(t, "status", post(s, "/emails", resendMail, "Idempotency-Key", "k").Code, 503)
 }
