@@ -73,6 +73,7 @@ func (r *Run) compile(seen engine.Seen) *record.Record {
 		Evidence: append([]record.Evidence{}, seen.Evidence...),
 		Messages: append([]inbox.Message{}, seen.Messages...),
 		Attempts: append([]inbox.Attempt{}, seen.Attempts...),
+		Spans:    seen.Spans,
 		Gaps:     seen.Gaps,
 		Hazards:  slices.Clone(r.hazards),
 		Gone:     r.ending.gone,

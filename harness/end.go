@@ -268,7 +268,7 @@ func (r *Run) awaitChain(ctx context.Context) {
 	}
 	// An error shows again in the read that follows.
 	_, _ = r.await(ctx, r.options.Within-time.Since(since), func(seen engine.Seen) bool {
-		if len(seen.Evidence) == 0 && !r.policy.RequireEvidence {
+		if len(seen.Evidence) == 0 && !r.policy.RequireEvidence && len(r.policy.Tools) == 0 {
 			return true
 		}
 		rec := r.compile(seen)

@@ -156,6 +156,7 @@ func (r *Run) join(ctx context.Context) (err error) {
 		return errors.New("the shared sink is closed")
 	}
 	r.view = r.sink.hub.Open(r.options.Name, r.options.TraceHeaders)
+	r.view.ExpectSpans(r.policy.Tools)
 	return nil
 }
 

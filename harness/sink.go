@@ -14,6 +14,7 @@ import (
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/transport/otlp"
 	"github.com/sentproof/sentproof/internal/transport/outlet"
 	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
@@ -34,6 +35,7 @@ type Sink struct {
 
 	mu     sync.Mutex
 	caFile string
+	spans  *otlp.Receiver
 	// finished are the runs that have ended. Those before kept have let go of their mail.
 	finished        []*finishedRun
 	kept, keptBytes int
@@ -139,6 +141,7 @@ func (s *Sink) release() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
+	s.spans.Close()
 	if s.caFile != "" {
 		err = errors.Join(err, os.Remove(s.caFile))
 		s.caFile = ""

@@ -31,6 +31,7 @@ type Run struct {
 	Open, Passed []record.Check
 	Chain        []Piece
 	Timeline     []record.Node
+	Waterfall    *Waterfall
 	Steps        []Step
 	Mails        []Mail
 	Attempts     []inbox.Attempt
@@ -96,6 +97,7 @@ func (p *Page) recorded(rec *record.Record, verdict record.Verdict, masker *mask
 
 	masked := mask.Value(masker, *saved.WithoutBytes(rec))
 	run.Chain = chain(&masked, verdict, run.Mails)
+	run.Waterfall = waterfall(&masked, run.Mails)
 	run.Timeline = mask.Value(masker, diagnose.Timeline(diagnose.Input{
 		Messages: rec.Messages, Attempts: rec.Attempts, Evidence: rec.Evidence, Claimed: claimed(rec), TraceHeaders: rec.Policy.TraceHeaders,
 	}))

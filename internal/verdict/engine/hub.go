@@ -54,6 +54,7 @@ type Hub struct {
 	views   []*View
 	headers []string
 	logs    []*Log
+	spans   spanIntake
 	last    time.Time
 	closed  bool
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
+	"github.com/sentproof/sentproof/internal/verdict/spans"
 )
 
 // Item is one thing that has arrived. One of its pointers is set, or Loss and Gap both.
@@ -111,6 +112,9 @@ func LineItem(line record.Evidence) *Item {
 
 // TextItem returns the item of a line as a store keeps it, or nil if it is not evidence.
 func TextItem(text []byte) *Item {
+	if span := spans.FromStored(text); span != nil {
+		return SpanItem(*span)
+	}
 	line, ok, err := evidence.Parse(text)
 	switch {
 	case err != nil:

@@ -16,10 +16,11 @@ type View struct {
 	opened uint64
 
 	// The rest is guarded by the hub's lock.
-	keys    []Key
-	written []*Item
-	logs    []*Log
-	closure Closure
+	keys     []Key
+	written  []*Item
+	logs     []*Log
+	closure  Closure
+	inferred inferred
 	// newKeys and doubted are what the closure has yet to take in.
 	newKeys []Key
 	doubted []*Item
@@ -144,7 +145,8 @@ func (v *View) Look() Seen {
 	v.hub.mu.Lock()
 	defer v.hub.mu.Unlock()
 	v.update()
-	seen := v.closure.Seen()
+	v.claimSpans()
+	seen := v.infer(v.closure.Seen())
 	for _, it := range slices.SortedFunc(maps.Keys(v.conflicts), byPlace) {
 		seen.Gaps = append(seen.Gaps, conflictGap(it, v.conflicts[it]))
 	}

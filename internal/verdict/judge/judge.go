@@ -26,7 +26,7 @@ func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //noli
 	checked := len(unasked) > 0 || slices.ContainsFunc(rec.Steps, steps.IsCheck)
 	unasked = slices.Concat(
 		c.deliveryChecks(duplicates), unasked, c.findingChecks(), c.runWideChecks(), c.providerChecks(), c.stoppedEarlyCheck(),
-		conduct, c.sightChecks(checked),
+		conduct, spanChecks(rec), c.sightChecks(checked),
 	)
 	for _, check := range unasked {
 		if check.Looked.IsZero() {
@@ -52,6 +52,9 @@ func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //noli
 
 // Pending says whether the record has a gap that an evidence line or a mail may yet close.
 func Pending(rec *record.Record, cache *lineage.Cache) bool {
+	if awaitsSpans(rec) {
+		return true
+	}
 	if len(rec.Evidence) == 0 && !rec.Policy.RequireEvidence {
 		return false
 	}

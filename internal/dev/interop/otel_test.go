@@ -1,0 +1,143 @@
+//go:build interop
+
+package interop
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sentproof/sentproof/harness"
+	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+)
+
+const reviewTool = "send_review_request"
+
+var (
+	otlpEncodings   = []string{"http/protobuf", "http/json", "grpc"}
+	duplicateCauses = []record.Cause{record.AgentRetry, record.CallbackReplay, record.ExecutorRetry}
+)
+
+// agentRun is a run whose only evidence is spans.
+type agentRun struct {
+	*harness.Run
+	t *testing.T
+}
+
+func startAgentRun(t *testing.T, options harness.Options) agentRun {
+	options.OTel, options.Within = &harness.OTel{Tools: []string{reviewTool}}, patience
+	run, err := harness.Start(t.Context(), options)
+	testkit.Must(t, err)
+	t.Cleanup(func() { run.Close(t.Context()) })
+	return agentRun{run, t}
+}
+
+func agentEnv(t *testing.T, otelEnv func() ([]string, error), smtpAddr, encoding string) []string {
+	env, err := otelEnv()
+	testkit.Must(t, err)
+	return append(append(env, smtpEnv(smtpAddr)...), "OTEL_EXPORTER_OTLP_PROTOCOL="+encoding)
+}
+
+func (r agentRun) do(steps ...harness.Step) {
+	for _, step := range steps {
+		r.Do(r.t.Context(), harness.Label{}, step)
+	}
+}
+
+// expectReview expects the whole chain of one review request.
+func (r agentRun) expectReview() {
+	to := r.Address("ana")
+	r.do(
+		harness.Decision{Action: reviewTool}, harness.Command{Recipients: []string{to}, Data: map[string]int{"order": 421}},
+		harness.Mail{To: to}, harness.Effect{Probe: func(context.Context) (json.RawMessage, error) { return []byte("true"), nil }, Want: true},
+	)
+}
+
+// ends closes the run, and compares its state, or the cause of its duplicate.
+func (r agentRun) ends(want string) record.Verdict {
+	r.t.Helper()
+	r.do(harness.Drained{})
+	_, verdict := r.Close(r.t.Context())
+	got := string(verdict.State)
+	if len(verdict.Duplicates) == 1 {
+		got = string(verdict.Duplicates[0].Cause)
+	}
+	if got != want {
+		text, _ := json.MarshalIndent(verdict, "", " ")
+		r.t.Errorf("got %s; want %s\n%s", got, want, text)
+	}
+	return verdict
+}
+
+var buildGoAgent = sync.OnceValues(func() ([]byte, error) {
+	build := exec.Command("go", "build", "-o", filepath.Join(binDir, "agent-go"), ".")
+	build.Dir = appPath("agent-go")
+	return build.CombinedOutput()
+})
+
+func TestGoSDKSpans(t *testing.T) {
+	t.Parallel()
+	if out, err := buildGoAgent(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, out)
+	}
+	for _, encoding := range otlpEncodings {
+		for _, bug := range append([]record.Cause{""}, duplicateCauses...) {
+			t.Run(encoding+" "+string(bug), func(t *testing.T) {
+				t.Parallel()
+				r := startAgentRun(t, harness.Options{RequireEvidence: true})
+				env := append(agentEnv(t, r.OTelEnv, r.SMTPAddr(), encoding), "BUG="+string(bug), "TO="+r.Address("ana"))
+				mustRun(t, append(env, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip"), filepath.Join(binDir, "agent-go"))
+				r.expectReview()
+				r.ends(cmp.Or(string(bug), "complete"))
+			})
+		}
+	}
+}
+
+// One process serves all the cases at once, so each span must find its own test.
+func TestVercelAISpans(t *testing.T) {
+	t.Parallel()
+	for _, encoding := range otlpEncodings {
+		t.Run(encoding, func(t *testing.T) {
+			t.Parallel()
+			sink, err := harness.NewSink(harness.Options{Settle: time.Millisecond})
+			testkit.Must(t, err)
+			t.Cleanup(func() { testkit.Must(t, sink.Close()) })
+			port := freePort(t)
+			startServer(t, port, append(agentEnv(t, sink.OTelEnv, sink.SMTPAddr(), encoding), "PORT="+port), "node", appPath("agent-node", "agent.mjs"))
+			for bug, want := range map[string]string{
+				"sound": "complete", "none": "complete", "refuses": "complete", "invents": "partial",
+				"agent_retry": "", "callback_replay": "", "executor_retry": "",
+			} {
+				t.Run(bug, func(t *testing.T) {
+					t.Parallel()
+					r := startAgentRun(t, harness.Options{Sink: sink, Grounded: &harness.Grounded{}, RequireEvidence: bug == "sound"})
+					event := map[string]string{"id": "evt-" + bug, "to": r.Address("ana"), "bug": bug}
+					trigger := harness.Request{Method: "POST", URL: "http://127.0.0.1:" + port + "/delivered", JSON: event}
+					if r.do(trigger); bug == "callback_replay" {
+						r.do(trigger)
+					}
+					switch bug {
+					case "none":
+						r.do(harness.Decision{Action: "none"})
+					case "refuses":
+						r.do(harness.Decision{Action: reviewTool})
+					default:
+						r.expectReview()
+					}
+					text, _ := json.Marshal(r.ends(cmp.Or(want, bug)))
+					if named := map[string]string{"invents": "999", "refuses": "opted out"}[bug]; !strings.Contains(string(text), named) {
+						t.Errorf("the verdict does not say %q: %s", named, text)
+					}
+				})
+			}
+		})
+	}
+}
