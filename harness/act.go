@@ -117,13 +117,6 @@ func (a *act) caveat(kind record.CaveatKind, text string) {
 	a.caveats = append(a.caveats, record.Caveat{Kind: kind, Text: text})
 }
 
-// hazard records what the step under way is doing to the application on purpose.
-func (a *act) hazard(kind record.HazardKind) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.hazards = append(a.hazards, record.Hazard{Kind: kind, Time: a.now(), Step: len(a.steps) + 1})
-}
-
 func (r *Run) within(own time.Duration) time.Duration { return cmp.Or(own, r.options.Within) }
 
 // await looks at each change until done says yes. At the deadline it reads the

@@ -87,12 +87,20 @@ func (r *Run) withPort(app App) (filled App, port string, err error) {
 }
 
 // Env returns the variables that a program needs to follow the run's clock and to export its spans to it.
-func (r *Run) Env() map[string]string {
+func (r *Run) Env() (map[string]string, error) {
 	env := map[string]string{}
 	if r.clock.fake != nil {
 		maps.Copy(env, r.clock.fake.Env())
 	}
-	return env
+	if r.options.OTel == nil {
+		return env, nil
+	}
+	exporting, err := r.OTelEnv()
+	for _, variable := range exporting {
+		name, value, _ := strings.Cut(variable, "=")
+		env[name] = value
+	}
+	return env, err
 }
 
 // StartApp starts the run's one application, waits until it is ready, and returns the port that
@@ -145,7 +153,10 @@ func (r *Run) setUp(ctx context.Context, app App) (*instance, error) {
 }
 
 func (r *Run) spawn(app *instance) (err error) {
-	command := process.Command{Args: app.Run, Dir: app.Dir, Env: r.Env()}
+	command := process.Command{Args: app.Run, Dir: app.Dir}
+	if command.Env, err = r.Env(); err != nil {
+		return err
+	}
 	maps.Copy(command.Env, app.Env)
 	app.group, err = process.Start(command, io.MultiWriter(&app.tail, r.Evidence()), io.MultiWriter(&app.tail, r.Evidence()))
 	return err

@@ -53,7 +53,7 @@ func (c *clock) jump(by time.Duration) (offset time.Duration) {
 // live lets the time pass, which in a bubble takes none.
 func (c *clock) live(ctx context.Context, by time.Duration) error {
 	c.mu.Lock()
-	c.jumps = append(c.jumps, record.Jump{From: time.Now(), By: by})
+	c.jumps = append(c.jumps, record.Jump{From: time.Now(), By: by, Lived: true})
 	c.mu.Unlock()
 	return pause(ctx, by)
 }
@@ -141,6 +141,11 @@ func (r *Run) advance(ctx context.Context, by time.Duration) error {
 			if err := r.awaitReady(ctx, app, min(app.within(), r.options.Within)); err != nil {
 				return fmt.Errorf("after the jump, %w", err)
 			}
+		}
+	}
+	if r.ownsSink() {
+		if err := r.sink.local().Sink.ReleaseDue(); err != nil {
+			return err
 		}
 	}
 	return r.tellTime(ctx)

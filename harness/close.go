@@ -77,7 +77,6 @@ func (r *Run) compile(seen engine.Seen) *record.Record {
 		Gaps:     seen.Gaps,
 		Hazards:  slices.Clone(r.hazards),
 		Gone:     r.ending.gone,
-		Spans:    seen.Spans,
 	}
 	r.addJumps(rec)
 	return rec

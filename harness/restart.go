@@ -181,3 +181,12 @@ func (r *Run) crashedSince(ctx context.Context, stops *int) bool {
 	*stops = r.app.awaitUp(ctx)
 	return *stops != before
 }
+
+// NoteHazard records that the step under way, which the caller will [Run.Note], sends its trigger once more.
+func (r *Run) NoteHazard(kind record.HazardKind) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hazards = append(r.hazards, record.Hazard{Kind: kind, Time: r.now(), Step: len(r.steps) + 1})
+}
+
+func (a *act) hazard(kind record.HazardKind) { a.NoteHazard(kind) }
