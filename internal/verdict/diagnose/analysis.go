@@ -35,7 +35,7 @@ func (c *Collector) analyze() *analysis {
 	}
 	a := &analysis{
 		Collector: c, byRecipient: map[string][]*Digest{}, byMessageID: map[string][]*Digest{},
-		failedQuits: map[string]inbox.Failure{},
+		failedQuits: map[string]inbox.Failure{}, batches: batches{children: map[string]map[int][]int{}},
 	}
 	a.mail = a.deliveredOnce()
 	for _, d := range a.mail {

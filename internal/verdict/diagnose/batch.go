@@ -46,7 +46,7 @@ func (d *Digest) cohort() string {
 
 func (c copySet) batch() *batch {
 	if c.batches.byJob == nil {
-		c.batches = batches{map[string]*batch{}, c.cohortsOfGroups(), map[string]map[int][]int{}}
+		c.batches.byJob, c.batches.cohorts = map[string]*batch{}, c.cohortsOfGroups()
 	}
 	isUnlogged := func(s lineage.Line) bool { return !s.Logged() }
 	roots := slices.DeleteFunc(c.all(record.KindCommand), isUnlogged)

@@ -13,7 +13,7 @@ import (
 // cause weighs the log and the wire against what the run did on purpose. What they
 // prove stands, unless a stop explains it. What they leave open, a hazard decides.
 func (c copySet) cause() diagnosis {
-	f := c.causeFromEvidence()
+	f := c.withOtherEvents(c.causeFromEvidence())
 	open := len(f.causes) > 1
 	// After a stop, these are how any resend looks.
 	looksLikeResend := open || slices.Contains([]record.Cause{record.LostAck, record.ExecutorRetry, record.ConcurrentWorkers}, f.causes[0])

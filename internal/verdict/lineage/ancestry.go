@@ -52,7 +52,8 @@ func (g *Graph) Ancestry(m Ref, to string, delivered func(id string) bool) Ances
 		return Ancestry{}
 	}
 	for _, kind := range Upward {
-		if len(a.Of[kind]) == 0 && depth(kind) < depth(record.KindCommand) {
+		// A line that names an event as its parent came from no decision, whatever else its trace holds.
+		if len(a.Of[kind]) == 0 && depth(kind) < depth(record.KindCommand) && len(a.Of[record.KindEvent]) == 0 {
 			a.Of[kind] = g.bridge(append(a.Traces(), m.Traces...), kind)
 		}
 		a.Of[kind] = Distinct(a.Of[kind])
