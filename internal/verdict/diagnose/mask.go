@@ -15,6 +15,8 @@ type masker struct{ codes, traces []string }
 var (
 	urlStart = regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]*://`)
 	word     = regexp.MustCompile(`[A-Za-z0-9_-]+`)
+	// groupedDigits is how a code is often shown: "123 456".
+	groupedDigits = regexp.MustCompile(`\d+(\p{Zs}\d+)+`)
 	// reference precedes an identifier that tells a reader which thing a mail is about.
 	reference = regexp.MustCompile(`(?i)^\W*(order|invoice|ticket|booking|reservation|tracking|parcel|shipment|package|case|` +
 		`receipt|payment|transaction|commit|build|job|incident|ref|reference)(_?id)?\W*$`)
@@ -23,10 +25,13 @@ var (
 )
 
 func (m masker) text(s string) string {
-	for _, code := range m.codes {
-		if strings.Contains(code, " ") {
-			s = strings.ReplaceAll(s, code, masked)
-		}
+	if len(m.codes) > 0 {
+		s = groupedDigits.ReplaceAllStringFunc(s, func(groups string) string {
+			if slices.Contains(m.codes, strings.Join(strings.Fields(groups), "")) {
+				return masked
+			}
+			return groups
+		})
 	}
 	words := strings.Fields(s)
 	for i, w := range words {

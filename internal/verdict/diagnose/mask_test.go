@@ -36,6 +36,7 @@ func TestWhatASecondRenderingMayChange(t *testing.T) {
 		},
 		false: {
 			"Order {41|42}",
+			"Your code is 123456. You owe {1 200|1 300} EUR",
 			"Total {123456789012|123456789013}",
 			"Key {9f8e7d6c5b4|1a2b3c4d5e6}",
 			"Key {x1yyyyyyyyyy|k4mmmmmmmmmm}",
