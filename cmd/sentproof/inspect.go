@@ -20,6 +20,7 @@ type inspectCmd struct {
 	JSON        bool     `name:"json" help:"Print one JSON document."`
 	Waive       []string `placeholder:"RULE" help:"Leave out the findings of a rule."`
 	TraceHeader []string `placeholder:"NAME" help:"A further mail header that carries a trace ID."`
+	NoHTMLCheck bool     `name:"no-html-check" help:"Leave out which mail clients lack what the HTML uses."`
 
 	CheckLinks       bool          `group:"Links" help:"Request the links and images. Without it, nothing is requested."`
 	CheckCTA         bool          `group:"Links" name:"check-cta" help:"Request the call to action too, which may spend it."`
@@ -43,7 +44,7 @@ The exit status is 1 if a finding is an error or a link is broken.`
 }
 
 func (c *inspectCmd) options() (options inspect.Options, err error) {
-	options = inspect.Options{Waive: c.Waive, TraceHeaders: c.TraceHeader}
+	options = inspect.Options{Waive: c.Waive, TraceHeaders: c.TraceHeader, HTMLCheck: !c.NoHTMLCheck}
 	if c.DKIMDNS {
 		options.LookupTXT = dkimkey.Lookup(c.DKIMKey, net.LookupTXT)
 	} else if len(c.DKIMKey) > 0 {

@@ -75,6 +75,15 @@ func tokenize(source string) Values {
 	return values
 }
 
+// HasComment says whether a sheet has a comment, which a string or a URL is not.
+func HasComment(sheet string) bool {
+	for lexer := token.NewLexer(parse.NewInputString(sheet)); ; {
+		if kind, _ := lexer.Next(); kind == token.CommentToken || kind == token.ErrorToken {
+			return kind == token.CommentToken
+		}
+	}
+}
+
 // Name returns an identifier, or the name of a function or an at-rule, unescaped and in lower case.
 // For any other value it returns "".
 func (v Value) Name() string {

@@ -70,7 +70,7 @@ func (c *checker) checkPatterns() {
 // tryPattern looks for a match that holds the cue at an offset. It returns where that ends, or 0.
 func (c *checker) tryPattern(cue cue, at int) int {
 	p := patterns[cue.pattern]
-	if c.inURL(at) && cue.text != "<" {
+	if c.inURL(at) && cue.text[0] != '<' {
 		return 0
 	}
 	before, after := c.around(at, at)

@@ -128,7 +128,8 @@ var patterns = []pattern{
 		func(m match) bool { return strings.HasSuffix(html.UnescapeString(m.text), ";") || isNamed(m) },
 	},
 	{
-		finding.MarkupShown, "is HTML that shows as it is", "<",
+		finding.MarkupShown, "is HTML that shows as it is",
+		"</|<br|<BR|<hr|<a |<A |<p>|<p |<div|<span|<img|<font|<table|<td|<body|<html|<!",
 		`(?i:</` + tag + `>|<br ?/?>|<` + tag + `(?: [a-z-]+=["'][^<>]*>?)|^\s*<(?:p|div|html|!doctype html)>)`, isNamed,
 	},
 	{

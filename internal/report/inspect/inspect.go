@@ -11,6 +11,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/calendar"
+	"github.com/sentproof/sentproof/internal/message/htmlcheck"
 	"github.com/sentproof/sentproof/internal/message/mimetree"
 	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
@@ -25,6 +26,8 @@ type Options struct {
 	LookupTXT    func(name string) ([]string, error)
 	Waive        []string
 	TraceHeaders []string
+	// HTMLCheck asks which mail clients lack what the HTML uses.
+	HTMLCheck bool
 }
 
 // Message is what there is to say of one message. Its lists are never nil.
@@ -54,6 +57,8 @@ type Message struct {
 	OneClick    bool             `json:"one_click"`
 	Findings    []inbox.Finding  `json:"findings"`
 	LinkChecks  []web.LinkResult `json:"link_checks"`
+	// HTMLCheck is there if it was asked for and the message has HTML. It is no part of the state.
+	HTMLCheck *htmlcheck.Report `json:"html_check,omitempty"`
 
 	visible string
 }
@@ -85,6 +90,9 @@ func Of(ctx context.Context, m inbox.Message, options Options) Message {
 		out.Findings = append(out.Findings, m.VerifyDKIM(options.LookupTXT)...)
 	}
 	out.Findings = slices.DeleteFunc(out.Findings, func(f inbox.Finding) bool { return slices.Contains(options.Waive, f.Rule) })
+	if options.HTMLCheck && strings.TrimSpace(c.HTML) != "" {
+		out.HTMLCheck = new(htmlcheck.Check(c.HTML))
+	}
 	if options.Network != nil {
 		out.LinkChecks = options.Network.CheckLinks(ctx, c, options.Links)
 	}

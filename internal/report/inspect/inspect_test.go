@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
@@ -112,5 +113,18 @@ func TestSavedAnyWayReadsTheSame(t *testing.T) {
 			got.Source = want.Source
 			testkit.Equal(t, filepath.Base(path)+" with "+name, string(jsonmatch.Encode(got)), string(jsonmatch.Encode(want)))
 		}
+	}
+}
+
+func TestHTMLCheckIsOnlyAdvice(t *testing.T) {
+	inspected := func(body string) Message {
+		return Of(t.Context(), inbox.Message{Raw: []byte(testkit.Letter("ana@example.test", "Hi", body))}, Options{HTMLCheck: true})
+	}
+	m := inspected(`<b style="border-radius:0">Hi</b>`)
+	testkit.Contains(t, m.String(), "Outlook Windows lacks border-radius", "caniemail.com", m.HTMLCheck.Date)
+	testkit.Equal(t, "state", m.State(), record.Complete)
+	testkit.Equal(t, "plain mail", inspected("Hi").HTMLCheck, nil)
+	for _, name := range mainClients {
+		testkit.Contains(t, string(jsonmatch.Encode(m)), `"name":"`+name+`"`)
 	}
 }

@@ -65,6 +65,11 @@ func (m Message) String() string {
 			row("", f.Remedy)
 		}
 	}
+	if m.HTMLCheck != nil {
+		for _, line := range clientLines(m.HTMLCheck) {
+			row("clients", line)
+		}
+	}
 	return b.String()
 }
 
