@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"mime/quotedprintable"
 	"os"
 	"slices"
 	"strings"
@@ -287,6 +288,7 @@ func BenchmarkDecode(b *testing.B) {
 	for name, unit := range map[string]string{
 		"links": `<p><a href="https://a.test/c?n=%d">Open</a></p>`, "text": "See https://a.test/%d and code 1234.\n",
 		"styles": "<style>.c%[1]d{color:red}</style><b class=c%[1]d>x</b>", "braces": "{{ %d ${ <%% ", "one line": "%d ",
+		"debris": "Order null &amp; a.b_%d on 1970-01-01 Ã©\n", "inline styles": `<p style="width:%dpx">x</p>`,
 	} {
 		for _, n := range []int{1000, 10_000} {
 			var body strings.Builder
@@ -300,5 +302,23 @@ func BenchmarkDecode(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkDecodeOrder reads a usual message: 10 KB of HTML in quoted-printable, with a plain part.
+func BenchmarkDecodeOrder(b *testing.B) {
+	var page bytes.Buffer
+	quoted := quotedprintable.NewWriter(&page)
+	fmt.Fprint(quoted, `<h1>Thanks for your order</h1><p>Your code is <b>482913</b>.</p><a href="https://a.test/confirm/7">Confirm</a><table>`)
+	for i := 0; page.Len() < 10_000; i++ {
+		fmt.Fprintf(quoted, `<tr><td style="padding:12px 24px;color:#111827"><a href="https://a.test/p/%d?utm_source=email&amp;utm_medium=order">View item</a>`+
+			"<p>%s</p></td><td>€%[1]d.99</td></tr>\n", i, strings.Repeat("a handmade café mug that ships within two days ", 8))
+	}
+	testkit.Must(b, quoted.Close())
+	raw := "Subject: Confirm your order\r\n" + multipart("alternative", "\r\nConfirm: https://a.test/confirm/7",
+		"Content-Type: text/html; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n"+page.String())
+	b.ReportAllocs()
+	for b.Loop() {
+		decode(raw)
 	}
 }
