@@ -37,12 +37,13 @@ func (c *diagnoseCmd) Run(ctx context.Context, con console) error {
 	if c.Window < 0 {
 		return errors.New("--window cannot be negative")
 	}
-	limitGarbage(25)
+	defer budgetMemory()()
 	result := gather.Job{
 		Sources: c.Mail, Logs: c.Log, Stdin: con.in, Trace: c.Trace, Window: c.Window, TraceHeaders: c.TraceHeader, Tools: c.Tool,
 		Progress: func(messages, lines int) {
 			term.Status(con.err, fmt.Sprintf("read %d messages and %d evidence lines", messages, lines))
 		},
+		Analyzing: func() { term.Status(con.err, "looking for copies") },
 	}.Run(ctx)
 	term.Status(con.err, "")
 	if c.JSON {

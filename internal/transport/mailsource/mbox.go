@@ -62,14 +62,25 @@ func trimLineEnd(text []byte) []byte {
 
 // timeOf returns the zero time for the start of 1970, which some programs write in every From line.
 func timeOf(fromLine []byte) time.Time {
-	_, text, _ := bytes.Cut(fromLine[len("From "):], []byte(" "))
-	if match := ctimeLine.FindSubmatch(fromLine); match != nil {
-		text = match[1]
+	t, ok := usualTime(fromLine)
+	if !ok {
+		_, text, _ := bytes.Cut(fromLine[len("From "):], []byte(" "))
+		if match := ctimeLine.FindSubmatch(fromLine); match != nil {
+			text = match[1]
+		}
+		t = mimetree.ParseDate(string(text))
 	}
-	if t := mimetree.ParseDate(string(text)); t.Year() > 1970 {
-		return t
+	if t.Year() <= 1970 {
+		return time.Time{}
 	}
-	return time.Time{}
+	return t
+}
+
+// usualTime spares nearly every From line the patterns, which are slow.
+func usualTime(fromLine []byte) (time.Time, bool) {
+	fromLine = trimLineEnd(fromLine)
+	t, err := time.Parse(time.ANSIC, string(fromLine[max(0, len(fromLine)-len(time.ANSIC)):]))
+	return t, err == nil
 }
 
 type mbox struct {
@@ -131,7 +142,7 @@ func (m *mbox) separates(line, before []byte) bool {
 	if afterBlank && bytes.Contains(bytes.ToLower(m.lastParagraph(before)), []byte("content-type: message/rfc822")) {
 		return false
 	}
-	if ctimeLine.Match(line) {
+	if _, ok := usualTime(line); ok || ctimeLine.Match(line) {
 		return true
 	}
 	// Any other form may be a sentence, as in "From Berlin" over "To: Paris", unless this mbox is written so.

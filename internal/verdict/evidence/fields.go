@@ -1,11 +1,13 @@
 package evidence
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/mail"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/term"
@@ -19,8 +21,45 @@ type fields struct {
 }
 
 func fieldsOf(object []byte) (*fields, error) {
-	f := new(fields)
-	return f, json.Unmarshal(object, &f.values)
+	f := &fields{values: make(map[string]json.RawMessage, 16)}
+	if !startsWith(object, '{') || !json.Valid(object) {
+		return f, json.Unmarshal(object, &f.values)
+	}
+	// The decoder would take twice as long, and a log may have millions of lines.
+	rest := bytes.Clone(object[bytes.IndexByte(object, '{')+1:])
+	for {
+		var key, value []byte
+		if key, rest = cutValue(rest); len(key) == 0 {
+			return f, nil
+		}
+		value, rest = cutValue(rest)
+		name, _ := unquote(key)
+		f.values[name] = value
+	}
+}
+
+// cutValue cuts valid JSON after its next key or value, which is empty at the end of the object.
+func cutValue(text []byte) (value, rest []byte) {
+	text = bytes.TrimLeft(text, " \t\r\n,:")
+	var end int
+	switch text[0] {
+	case '{', '[':
+		end, _, _ = scanObject(text)
+	case '"':
+		end = stringEnd(text, 0) + 1
+	default:
+		end = bytes.IndexAny(text, " \t\r\n,}")
+	}
+	return text[:end:end], text[end:]
+}
+
+func unquote(value []byte) (text string, ok bool) {
+	if value[0] == '"' && bytes.IndexByte(value, '\\') < 0 && utf8.Valid(value) {
+		return string(value[1 : len(value)-1]), true
+	}
+	var decoded string
+	err := json.Unmarshal(value, &decoded)
+	return decoded, err == nil
 }
 
 func (f *fields) reject(key, want string) {
@@ -44,8 +83,8 @@ func scalar(value json.RawMessage) (text string, ok bool) {
 	if len(value) == 0 || value[0] == '-' || '0' <= value[0] && value[0] <= '9' {
 		return string(value), true
 	}
-	err := json.Unmarshal(value, &text)
-	return strings.TrimSpace(text), err == nil
+	text, ok = unquote(value)
+	return strings.TrimSpace(text), ok
 }
 
 func (f *fields) text(key string) string {

@@ -81,12 +81,18 @@ func scanObject(text []byte) (size int, closed, hasKey bool) {
 			if rest, ok := bytes.CutPrefix(text[i:], []byte(quotedKey)); ok && depth == 1 && startsWith(rest, ':') {
 				hasKey = true
 			}
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
+			i = stringEnd(text, i)
 		}
 	}
 	return len(text), false, hasKey
+}
+
+// stringEnd returns the offset of the quote that closes the one at i, or one past the text.
+func stringEnd(text []byte, i int) int {
+	for i++; i < len(text) && text[i] != '"'; i++ {
+		if text[i] == '\\' {
+			i++
+		}
+	}
+	return i
 }

@@ -123,3 +123,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzFieldsAreThoseOfTheDecoder(f *testing.F) {
+	f.Add([]byte(` { "a" : [1,"]"] ,"b\n":{"c":"\\"},"a":-1e3,"":null}`))
+	f.Fuzz(func(t *testing.T, object []byte) {
+		want := map[string]json.RawMessage{}
+		wantErr := json.Unmarshal(object, &want)
+		if got, err := fieldsOf(object); (err == nil) != (wantErr == nil) || !cmp.Equal(got.values, want) {
+			t.Errorf("got %q, %v; want %q, %v", got.values, err, want, wantErr)
+		}
+	})
+}

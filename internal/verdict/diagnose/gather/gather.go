@@ -46,6 +46,8 @@ type Job struct {
 	Tools []string
 	// Progress, if set, is told the counts so far, one call at a time.
 	Progress func(messages, lines int)
+	// Analyzing, if set, is told when all has been read.
+	Analyzing func()
 }
 
 type gathering struct {
@@ -85,6 +87,9 @@ func (job Job) Run(ctx context.Context) Result {
 		g.problem(err)
 	}
 
+	if job.Analyzing != nil {
+		job.Analyzing()
+	}
 	g.inferFromSpans()
 	if ctx.Err() != nil {
 		g.Problems = append(g.Problems, "reading was interrupted")

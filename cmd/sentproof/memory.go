@@ -1,0 +1,39 @@
+package main
+
+import (
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+)
+
+// memoryBudget is what diagnose may take before it spends time to save memory.
+const memoryBudget = 240 << 20
+
+// budgetMemory collects garbage seldom while memory is within the budget. The limit follows what
+// is live, since one that is fixed would have the collector run without pause on a larger job.
+func budgetMemory() (stop func()) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	debug.SetGCPercent(400)
+	done := make(chan struct{})
+	var following sync.WaitGroup
+	following.Go(func() {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		for tick := time.Tick(50 * time.Millisecond); ; {
+			metrics.Read(live)
+			debug.SetMemoryLimit(max(memoryBudget, int64(live[0].Value.Uint64())*7/5))
+			select {
+			case <-tick:
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		following.Wait()
+	}
+}
