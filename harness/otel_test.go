@@ -162,7 +162,7 @@ func TestARunWaitsForTheSpansThatExplainACopy(t *testing.T) {
 	})
 	<-exported
 	testkit.Equal(t, "cause", verdict.Duplicates[0].Cause, record.AgentRetry)
-	saved, _ := filepath.Glob(filepath.Join(spy.dir, "*.json"))
+	saved, _ := filepath.Glob(filepath.Join(spy.dir, "*", "*.json"))
 	text, err := os.ReadFile(saved[0])
 	testkit.Must(t, err)
 	if !json.Valid(text) || !strings.Contains(string(text), "gen_ai.input.messages") || strings.Contains(string(text), "hunter2") {

@@ -9,7 +9,7 @@ import (
 )
 
 // memoryBudget is what diagnose may take before it spends time to save memory.
-const memoryBudget = 240 << 20
+const memoryBudget = 230 << 20
 
 // budgetMemory collects garbage seldom while memory is within the budget. The limit follows what
 // is live, since one that is fixed would have the collector run without pause on a larger job.
@@ -24,7 +24,7 @@ func budgetMemory() (stop func()) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		for tick := time.Tick(50 * time.Millisecond); ; {
 			metrics.Read(live)
-			debug.SetMemoryLimit(max(memoryBudget, int64(live[0].Value.Uint64())*7/5))
+			debug.SetMemoryLimit(max(memoryBudget, int64(live[0].Value.Uint64())*4/3))
 			select {
 			case <-tick:
 			case <-done:

@@ -52,7 +52,7 @@ createServer(async (request, response) => {
   await trace.getTracer('agent').startActiveSpan('POST /delivered', options, caller, async (span) => {
     await generateText({
       model: model(event),
-      prompt: `Order 421 was delivered to ${event.to}. Use the shop's api_key=sk-live-0123456789abcdef.`,
+      prompt: `Order 421 was delivered to ${event.to}. Ask for a review.`,
       tools,
       stopWhen: stepCountIs(5),
       experimental_telemetry: {isEnabled: true},
