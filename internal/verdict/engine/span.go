@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -69,7 +70,11 @@ func (h *Hub) admitSpans(wanted []record.Span) {
 }
 
 func (h *Hub) wants(span *record.Span) bool {
-	traits := spans.TraitsOf(span)
+	var traits spans.Traits
+	// Reading a span costs more than receiving it, and most name nobody.
+	if h.sharing == Private && (h.spans.strangers <= maxStrangers || len(h.attempts) > 0) || mayNameRun(span) {
+		traits = spans.TraitsOf(span)
+	}
 	if slices.ContainsFunc(spanItem(*span, traits).has, func(k Key) bool { return len(h.owners[k])+len(h.followers[k]) > 0 }) {
 		return true
 	}
@@ -78,6 +83,16 @@ func (h *Hub) wants(span *record.Span) bool {
 	}
 	h.spans.strangers++
 	return h.spans.strangers <= maxStrangers || h.hasMailFor(traits.Addresses)
+}
+
+// mayNameRun says whether a span may hold a run's address, or state a line of another trace than its own.
+func mayNameRun(span *record.Span) bool {
+	for key, value := range span.Attributes {
+		if key == "evidence" || bytes.Contains(value, []byte(".sp")) {
+			return true
+		}
+	}
+	return span.Kind == record.SpanLog
 }
 
 // hasMailFor says whether a private hub's run has seen an attempt for one of the addresses.

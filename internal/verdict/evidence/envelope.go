@@ -3,6 +3,7 @@ package evidence
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ var (
 
 // maxEnvelopes is how deep evidence is looked for.
 const maxEnvelopes = 8
+
+var errEnvelope = errors.New("the log entry around the evidence line is not valid JSON")
 
 var (
 	// anyKeyAndKind is [keyAndKind] at any depth of quoting, or in logfmt.
@@ -76,7 +79,12 @@ func parseIndirect(text []byte, outer envelope) []Line {
 	if !closed && anyKeyAndKind.Match(text) {
 		return []Line{malformed(text, errCutOff)}
 	}
-	return parseNested(text[start:start+size], outer.after(text[:start]))
+	object := text[start : start+size]
+	lines := parseNested(object, outer.after(text[:start]))
+	if lines == nil && anyKeyAndKind.Match(text) && traceKey.Match(text) && !json.Valid(object) {
+		return []Line{malformed(text, errEnvelope)}
+	}
+	return lines
 }
 
 // parseNested reads an object in which "evidence" may be the application's own word.

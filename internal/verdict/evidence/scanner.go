@@ -24,6 +24,7 @@ type Scanner struct {
 	entry           bounded
 	split           []*splitLine
 	newlines, other int
+	afterCR         bool
 }
 
 // Write takes any part of the stream.
@@ -54,11 +55,21 @@ func (s *Scanner) Ignored() int {
 }
 
 func (s *Scanner) write(p []byte) {
-	for part := range bytes.Lines(p) {
-		s.entry.add(part, MaxEntry)
-		if part[len(part)-1] == '\n' {
-			s.endEntry()
-			s.newlines++
+	for line := range bytes.Lines(p) {
+		// A CR alone ends a line too, as after a progress bar.
+		for part := range bytes.SplitAfterSeq(line, []byte("\r")) {
+			if len(part) == 0 {
+				continue
+			}
+			last, afterCR := part[len(part)-1], s.afterCR
+			if s.afterCR = last == '\r'; afterCR && part[0] == '\n' {
+				continue
+			}
+			s.entry.add(part, MaxEntry)
+			if last == '\n' || last == '\r' {
+				s.endEntry()
+				s.newlines++
+			}
 		}
 	}
 }

@@ -126,6 +126,7 @@ func TestMalformedLinesInEnvelopesKeepTheirTrace(t *testing.T) {
 		docker("stdout", plain+"\n")[:60]:                             "cut off",
 		docker("stdout", huge) + docker("stdout", `"}`+"\n"):          "longer than 1 MiB",
 		`{"extra":{"evidence":"comand","trace_id":"t"}}`:              "want event",
+		`{"log":` + quote(plain) + ",}":                               "not valid JSON",
 		`evidence=decision trace_id=t`:                                `no "action"`,
 		`evidence=decision trace_id=t action=a input="cut`:            "not valid logfmt",
 		`{"trace_id":"t","context":{"evidence":"send","result":"1"}}`: "accepted, failed",
@@ -140,6 +141,7 @@ func TestMalformedLinesInEnvelopesKeepTheirTrace(t *testing.T) {
 func TestWholeLogsTakeAnyLayout(t *testing.T) {
 	pretty := strings.NewReplacer("{", "{\n  ", ",", ",\n  ", "}", "\n}").Replace
 	for log, want := range map[string]string{
+		plain + "\r" + plain + "\r\n\r" + plain:                                       "1 2 4",
 		"[" + plain + "," + plain + "]":                                               "1 1",
 		"[\n" + pretty(`{"jsonPayload":`+plain+"}") + ",\n" + plain + "\n]\n" + plain: "2 9 11",
 		"starting\n" + pretty(plain) + "\n" + plain:                                   "2 7",

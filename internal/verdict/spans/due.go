@@ -55,12 +55,13 @@ func DueIn(rec *record.Record) Due {
 	switch {
 	case !hasAgent && !decided && len(rec.Messages) > 0:
 		return Due{true, fmt.Sprintf("%s came, but none of a model or a tool", wording.Plural(len(t.nodes), "span")), remedyNoAgent}
-	case hasAgent && !decided:
-		return Due{true, "the spans do not show what the model decided",
-			"turn on the SDK's capture of content (OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT), and flush it before the program exits"}
 	case len(tools) > 0 && !named && len(rec.Messages) > 0 && commands(rec) == 0:
 		due.Missing = fmt.Sprintf("mail came, and the agent ran %s, but not %s", wording.And(tools, maxListed), strings.Join(rec.Policy.Tools, " or "))
 		due.Remedy = "name the tools that send mail as the spans do"
+		due.More = due.More || !decided
+	case hasAgent && !decided:
+		return Due{true, "the spans do not show what the model decided",
+			"turn on the SDK's capture of content (OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT), and flush it before the program exits"}
 	}
 	if last := len(rec.Messages) - 1; last >= commands(rec) && rec.Messages[last].Received.After(lastEnd) {
 		due.More = true
