@@ -32,6 +32,8 @@ type act struct {
 	notes   []string
 	caveats []record.Caveat
 	waited  time.Duration
+	// broke says that the application answered a trigger with an error of its own.
+	broke bool
 	// then runs once the step has its place in the record, under the run's lock.
 	then func(step int)
 }
@@ -44,6 +46,7 @@ func (a *act) perform(ctx context.Context, label Label, step Step) Result {
 	} else if err := a.memory.clockCanMove(); err != nil {
 		a.unknown("a clock that can move", err.Error())
 	} else {
+		a.beforeStep(ctx, step.kind())
 		a.doAcrossCrashes(ctx, step)
 	}
 	a.Step.Name, a.Step.Ended = cmp.Or(label.Name, a.Step.Name), a.now()

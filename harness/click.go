@@ -17,11 +17,13 @@ import (
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
+const noMailYet = "there is no mail yet: a mail step must come first"
+
 // hasMail makes a point of it if the step has no mail whose content is known.
 func (a *act) hasMail() bool {
 	switch {
 	case a.mail == nil:
-		a.misused("there is no mail yet: a mail step must come first")
+		a.misused(noMailYet)
 	case a.mail.hosted():
 		a.unknown("the mail's links", "the provider hosts its template "+a.mail.Provider.Template+", so they are not known").Next =
 			"render the mail in the application"

@@ -21,6 +21,7 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		r.StopApp()
 		r.endFaults(ctx)
 		r.closeBrowsers()
+		_ = r.back.Close() // the verdict stands, whatever closing a socket says
 		r.view.Flush()
 		unreadable := r.sync(ctx)
 		r.takeStrayCopies()
@@ -39,6 +40,15 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		r.releaseClock()
 	})
 	return r.record, r.verdict
+}
+
+// abandon undoes join, for a run that could not start.
+func (r *Run) abandon() {
+	if r.options.Sink != nil {
+		r.view.Release()
+	} else {
+		r.leaveSink()
+	}
 }
 
 func (r *Run) leaveSink() {
@@ -76,6 +86,7 @@ func (r *Run) compile(seen engine.Seen) *record.Record {
 		Spans:    seen.Spans,
 		Gaps:     seen.Gaps,
 		Hazards:  slices.Clone(r.hazards),
+		Sent:     r.back.sent(),
 		Gone:     r.ending.gone,
 	}
 	r.addJumps(rec)

@@ -191,6 +191,7 @@ func (r *Run) Settle(ctx context.Context) {
 		r.appFailed("the bubble's clock can move", nil, stuck, "open real sockets outside the bubble, or not at all")
 	} else {
 		stops := r.app.awaitUp(ctx)
+		r.beforeStep(ctx, record.StepDrained)
 		for end, quiet = r.awaitEnd(ctx); r.crashedSince(ctx, &stops); {
 			end, quiet = r.awaitEnd(ctx)
 		}

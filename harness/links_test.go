@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -153,7 +154,14 @@ func TestUnsubscribe(t *testing.T) {
 		{"a redirect", record.Partial, "RFC 8058 forbids", none, bySendingAgain("", notifier.OneClickRedirects)},
 		{"on GET", record.SideEffect, "changes nothing", harness.Options{Within: time.Second}, bySendingAgain("", notifier.UnsubscribeOnGet)},
 		offers("nothing", record.Partial, "offers none"),
-		offers("mailto", record.Unverified, "not supported", "List-Unsubscribe: <mailto:stop@example.test>"),
+		offers("mailto", record.Unverified, "say via mailto", "List-Unsubscribe: <mailto:stop@example.test>"),
+		offers("a header that clients ignore", record.Partial, "clients ignore", "List-Unsubscribe: https://app.invalid/u", oneClick),
+		{"a link that the provider adds", record.Unverified, "the provider adds it", none, func(s shop) {
+			s.Open(harness.Request{URL: s.ProviderURL() + "/v3/mail/send", JSON: json.RawMessage(`{"asm": {"group_id": 1}, "subject": "Hi",
+"from": {"email": "shop@example.test"}, "personalizations": [{"to": [{"email": "` + s.ana + `"}]}],
+"content": [{"type": "text/html", "value": "<a href=\"<%asm_group_unsubscribe_raw_url%>\">Unsubscribe</a>"}]}`)})
+			s.ExpectMail(harness.Mail{}).Unsubscribe(harness.Unsubscribe{})
+		}},
 		offers("plain http", record.Partial, "an https URL", "List-Unsubscribe: <http://app.invalid/u>", oneClick),
 		{"a 200 alone", record.Unverified, "200 proves nothing", none, func(s shop) {
 			var requests []string

@@ -72,6 +72,9 @@ type Options struct {
 	RootCAs *x509.CertPool
 	// HTTPHeaders are sent with every [Request] and probe, and never with a click.
 	HTTPHeaders map[string]string
+	// Inbound says how the application gets mail, and Webhooks how it gets a provider's events.
+	Inbound  *Inbound
+	Webhooks *Webhooks
 	// Browser makes the clicks that ask for one.
 	Browser Browser
 

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/web"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 // maxRecordedText is how much of a page's text a record keeps.
@@ -65,12 +66,16 @@ func (a *act) recordPage(page *web.Page) {
 }
 
 func (a *act) noPage(ctx context.Context, url string, within time.Duration, err error) {
-	want := "an answer from " + url
-	notAllowed, refused := errors.AsType[*web.NotAllowedError](err)
-	blocked, isBlocked := errors.AsType[*web.BlockedError](err)
-	switch {
-	case isBlocked:
+	if blocked, ok := errors.AsType[*web.BlockedError](err); ok {
 		a.notSent(blocked, err)
+		return
+	}
+	a.noAnswer(ctx, "an answer from "+url, within, err)
+}
+
+func (a *act) noAnswer(ctx context.Context, want string, within time.Duration, err error) {
+	notAllowed, refused := errors.AsType[*web.NotAllowedError](err)
+	switch {
 	case ctx.Err() != nil:
 		a.unknown(want, errInterrupted.Error())
 	case refused:
@@ -79,11 +84,15 @@ func (a *act) noPage(ctx context.Context, url string, within time.Duration, err 
 		a.unknown(want, "none within "+wording.Duration(within)).Next = "the request may still have had its effect: look before you repeat it"
 	case errors.Is(err, web.ErrTooLarge):
 		a.unknown(want, err.Error())
-	case a.Step.Kind == record.StepHTTP:
+	case steps.Of(a.Step.Kind).Triggers:
 		a.unknown(want, err.Error()).Next = "check that the application is up, and whether the request had its effect"
 	default:
 		a.fail(want, err.Error()).Next = "mend the link, or the server that it leads to"
 	}
+}
+
+func (w pageWant) expectation() record.PageExpectation {
+	return record.PageExpectation{Status: w.status, LandsOn: w.landsOn, Sees: w.sees, NotSees: w.notSees}
 }
 
 // holds says whether a page passes the checks.
@@ -94,37 +103,19 @@ func (w pageWant) holds(page *web.Page) bool {
 }
 
 func (a *act) checkPage(page *web.Page, w pageWant) {
-	expect := func(holds bool, want, passed, failed string) {
-		if holds {
-			a.pass(want, passed)
-		} else {
-			a.fail(want, failed).Next = "compare the page with what the step wants"
-		}
-	}
-	status := fmt.Sprintf("status %d", page.Status)
-	failed := fmt.Sprintf("%s %s, showing %s", status, http.StatusText(page.Status), excerpt(page.Text))
-	if w.status == 0 {
-		expect(page.Status/100 == 2, "status 2xx", status, failed)
-	} else {
-		expect(page.Status == w.status, fmt.Sprintf("status %d", w.status), status, failed)
-	}
-	// An error page has been shown already, and says nothing more about the rest.
-	statusHeld := a.points[len(a.points)-1].Status == record.Pass
-	if w.landsOn != "" && statusHeld {
-		expect(page.IsAt(w.landsOn), "to land on "+w.landsOn, "landed on "+page.URL, "landed on "+page.URL)
-	}
-	if w.sees != "" && statusHeld {
-		expect(page.Shows(w.sees), fmt.Sprintf("the page shows %q", w.sees), "it does", "it shows "+excerpt(page.Text))
-	}
-	if w.notSees != "" && statusHeld {
-		expect(!page.Shows(w.notSees), fmt.Sprintf("the page does not show %q", w.notSees), "it does not", "it shows "+excerpt(page.Text))
-	}
+	a.judged(func(subs *judge.Subchecks) { judge.CheckPage(subs, w.expectation(), page) })
 }
 
 // land makes a page the step's result, and checks it.
 func (a *act) land(v *visit, w pageWant) {
 	a.page, a.Body = v, v.Body
 	a.checkPage(v.Page, w)
+	// An unsubscribe step goes on past its pages.
+	if a.Step.Kind != record.StepUnsubscribe {
+		want := w.expectation()
+		want.Cut = len(v.Glimpsed) > 0 || wording.Shorten(v.Text, maxRecordedText) != v.Text
+		a.Step.Expect = &record.Expectation{Page: &want}
+	}
 	a.Step.Proves = w.sees != "" && w.holds(v.Page)
 	if !w.holds(v.Page) {
 		a.remark(web.Route(v.Hops))

@@ -80,7 +80,8 @@ func (a *act) gather(tries []*act, borne []bool, total int) {
 	}
 	result := tries[chosen]
 	a.Step.Pages = append(a.Step.Pages, result.Step.Pages...)
-	a.page, a.Body, a.Step.Proves = result.page, result.Body, result.Step.Proves
+	a.page, a.Body = result.page, result.Body
+	a.Step.Proves, a.Step.Expect = result.Step.Proves, result.Step.Expect
 	if a.adopt(result, ""); !result.ok() && len(tries) > 1 {
 		a.remark(fmt.Sprintf("none of the %d requests passed; this is the first", len(tries)))
 	}
@@ -91,7 +92,7 @@ func (a *act) adopt(try *act, label string) {
 	for _, point := range try.points {
 		point.Got = label + point.Got
 	}
-	a.points = append(a.points, try.points...)
+	a.points, a.broke = append(a.points, try.points...), a.broke || try.broke
 	a.caveats = append(a.caveats, try.caveats...)
 	for _, note := range try.notes {
 		if !slices.Contains(a.notes, note) {
@@ -107,6 +108,7 @@ func (a *act) request(ctx context.Context, by *visitor, req web.Request, want pa
 		if answered {
 			try.land(page, want)
 		}
-		return try.ok() || answered && page.Status < http.StatusInternalServerError
+		try.broke = answered && !try.ok() && page.Status >= http.StatusInternalServerError
+		return answered && !try.broke
 	})
 }

@@ -30,7 +30,7 @@ func (q Request) do(ctx context.Context, a *act) {
 	}
 	input, from := q.input(req), a.page
 	a.addInput(input)
-	a.request(ctx, a.triggers, req, q.pageWant(), repetition{})
+	a.request(ctx, a.triggers, req, q.pageWant(), repetition{q.Times, q.Together})
 	if a.page != from {
 		a.page.host = hostOf(q.URL)
 	}

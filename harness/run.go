@@ -65,6 +65,7 @@ type Run struct {
 	clock   clock
 	memory  *memory
 	app     supervisor
+	back    wayBack
 	started time.Time
 	// actsUnseen says that the caller acts on the application between steps, without telling the run.
 	actsUnseen bool
@@ -122,6 +123,11 @@ func Start(ctx context.Context, options Options) (*Run, error) {
 	r.policy.Clock = options.hasClock() && r.ownsSink()
 	r.started, r.ending.lastAction = r.now(), time.Now()
 	r.triggers, r.clicks = r.newVisitor(), r.newVisitor()
+	if err := r.openWayBack(); err != nil {
+		r.abandon()
+		r.releaseClock()
+		return nil, err
+	}
 	return r, nil
 }
 

@@ -13,7 +13,7 @@ func (Submit) kind() record.StepKind { return record.StepSubmit }
 
 func (s Submit) do(ctx context.Context, a *act) {
 	a.Step.Name = "submit the form"
-	r := repetition{}
+	r := repetition{s.Times, s.Together}
 	switch {
 	case a.page == nil:
 		a.misused("there is no page yet: a click or a request must come first")

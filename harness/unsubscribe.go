@@ -8,17 +8,22 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/finding"
+	"github.com/sentproof/sentproof/internal/transport/answer"
+	"github.com/sentproof/sentproof/internal/transport/wayback"
 	"github.com/sentproof/sentproof/internal/transport/web"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 const (
 	viaOneClick = "one_click"
 	viaLink     = "link"
+	viaMailto   = "mailto"
 )
 
 // optOut is an unsubscribe step under way.
@@ -65,6 +70,10 @@ func (u Unsubscribe) do(ctx context.Context, a *act) {
 		}
 	}
 	switch {
+	case u.Via == viaMailto && o.offer.Mailto != "":
+		o.byMailto(ctx)
+	case u.Via == viaMailto:
+		o.notOffered()
 	case o.offer.OneClick && o.offer.Header != "" && u.Via != viaLink:
 		o.byOneClick(ctx)
 	case cmp.Or(o.offer.Link, o.offer.Header) != "" && u.Via != viaOneClick:
@@ -92,10 +101,10 @@ func (m *claimedMail) ownOffer() inbox.Unsubscribe {
 
 func (u Unsubscribe) valid(a *act) bool {
 	switch {
-	case u.Via == "mailto":
-		a.misused("unsubscribing by mailto is not supported")
-	case u.Via != "" && u.Via != viaOneClick && u.Via != viaLink:
-		a.misused("via is %q, not %q or %q", u.Via, viaOneClick, viaLink)
+	case !slices.Contains([]string{"", viaOneClick, viaLink, viaMailto}, u.Via):
+		a.misused("via is %q, not %q, %q or %q", u.Via, viaOneClick, viaLink, viaMailto)
+	case u.Via != viaMailto && (u.Times > 1 || u.Together):
+		a.misused("times and together are for unsubscribing by mailto")
 	case u.Encoding != "" && u.Encoding != "multipart" && u.Encoding != "urlencoded":
 		a.misused(`the encoding is %q, not "multipart" or "urlencoded"`, u.Encoding)
 	case (u.SendAgain == nil) != (u.Control == ""):
@@ -116,14 +125,16 @@ func (o *optOut) notOffered() {
 	case o.mail.ProviderUnsubscribes():
 		o.unknown(want, "the provider adds it to the mail and keeps the list, so it is not known").Next =
 			"test the application's own way to opt out, or what it does with the provider's event"
-	case ignored != nil && o.offer.Header == "":
+	case ignored != nil && (o.offer.Header == "" || o.Via == viaMailto):
 		o.fail(want, "clients ignore its List-Unsubscribe: "+ignored.Message).Next = ignored.Remedy
+	case o.Via == viaMailto:
+		o.fail(want, "List-Unsubscribe has no mailto URL").Next = "add one, or unsubscribe another way"
 	case o.Via == "" && o.offer.Mailto != "":
-		o.unknown(want, "the mail offers only "+o.offer.Mailto+", and unsubscribing by mailto is not supported").Next = next
+		o.unknown(want, "the mail offers only "+o.offer.Mailto+", and mailto is never the default").Next = "say via mailto, or " + next
 	case o.offer.Header != "":
 		o.fail(want, "List-Unsubscribe has a URL, but no List-Unsubscribe-Post promises one click").Next = next
 	case o.offer.Mailto != "":
-		o.fail(want, "the header offers only "+o.offer.Mailto+", and unsubscribing by mailto is not supported").Next = next
+		o.fail(want, "the header offers only "+o.offer.Mailto).Next = next
 	default:
 		o.fail(want, "the mail offers none").Next = next
 	}
@@ -233,6 +244,30 @@ func (o *optOut) byLink(ctx context.Context, target string) {
 		o.prove(ctx)
 	}
 }
+
+func (o *optOut) byMailto(ctx context.Context) {
+	r := repetition{o.Times, o.Together}
+	o.answerMail(ctx, sending{repetition: r, within: o.Within}, func(original answer.Original) (*wayback.Parcel, error) {
+		letter, err := o.back.Writer().Mailto(original, o.offer.Mailto)
+		if err != nil {
+			return nil, err
+		}
+		return o.back.Mail(record.SentUnsubscribe, original, letter)
+	})
+	if !o.ok() || o.effect == nil && o.SendAgain == nil {
+		return
+	}
+	// Mail that is sent again before the application has read its mailbox proves nothing.
+	o.awaitMailboxRead(ctx, time.Now())
+	if sent := o.back.sent(); !slices.ContainsFunc(sent[len(sent)-r.total():], isTaken) {
+		last := sent[len(sent)-1]
+		o.unknown(judge.WantsTaken(last), last.Answer).Next = "have the application read its mailbox by itself, or prove the opt-out in a later step"
+		return
+	}
+	o.prove(ctx)
+}
+
+func isTaken(sent record.Sent) bool { return !sent.Taken.IsZero() }
 
 func (o *optOut) prove(ctx context.Context) {
 	if o.effect != nil {

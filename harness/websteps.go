@@ -23,8 +23,10 @@ type Request struct {
 	LandsOn, Sees, NotSees string
 	Within                 time.Duration
 
-	// Times is how often it is sent in all, and Together sends those at once.
-	Times    int
+	// Times is how often it is sent in all, each after the answer to the one before. One must
+	// pass the checks, and later steps use its page. The others need only a status below 500.
+	Times int
+	// Together sends them at once, on connections that were opened beforehand. Times is then 2 by default.
 	Together bool
 }
 
@@ -65,7 +67,7 @@ type Submit struct {
 	LandsOn, Sees, NotSees string
 	Within                 time.Duration
 
-	// Times is how often it is sent in all, and Together sends those at once.
+	// Times and Together send the form more than once, as in [Request].
 	Times    int
 	Together bool
 }
@@ -83,8 +85,12 @@ type CheckLinks struct {
 // [NoMail] step proves it. NoMail does so only after a sign of a new trigger: a
 // [Request], mail to someone else, or a logged decision.
 type Unsubscribe struct {
-	// Via is "one_click" (RFC 8058) or "link". The default is the first that the mail offers.
+	// Via is "one_click" (RFC 8058), "link" or "mailto", which needs [Options.Inbound].
+	// The default is the first of one_click and link that the mail offers.
 	Via string
+	// Times and Together send the mail of mailto more than once, as in [Request].
+	Times    int
+	Together bool
 	// Encoding is "multipart" or "urlencoded". By default one-click is posted
 	// in both, and the effect is proved of the first.
 	Encoding string

@@ -11,6 +11,7 @@ type Expectation struct {
 	Line     *LineExpectation     `json:"line,omitempty"`
 	Value    *ValueExpectation    `json:"value,omitempty"`
 	Attempts *AttemptsExpectation `json:"attempts,omitempty"`
+	Page     *PageExpectation     `json:"page,omitempty"`
 }
 
 // MailExpectation is what a mail step asked for. Addresses are bare and in lower case.

@@ -40,6 +40,8 @@ type Record struct {
 	Spans []Span `json:"spans,omitempty"`
 	// Hazards are what the run did to the application on purpose, beside the faults that Attempts show.
 	Hazards []Hazard `json:"hazards,omitempty"`
+	// Sent is what the run sent to the application. None of it is a delivery.
+	Sent []Sent `json:"sent,omitempty"`
 	// Jumps are the moves of the run's clock, in order.
 	Jumps []Jump `json:"jumps,omitempty"`
 }

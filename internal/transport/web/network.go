@@ -177,11 +177,14 @@ func (n *Network) RoundTrip(req *http.Request) (*http.Response, error) {
 	return n.toTest.RoundTrip(out)
 }
 
-// Dial opens a connection, if the rules allow its host.
+// Dial opens a connection, if the rules allow its host or map its host and port.
 func (n *Network) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, err
+	}
+	if to := n.mapped[hostPattern{canonical(host), port}]; to != nil {
+		return n.dial(ctx, network, net.JoinHostPort(to.Hostname(), portOf(to)))
 	}
 	if err := n.allows(host, port); err != nil {
 		return nil, err

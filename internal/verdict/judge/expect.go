@@ -31,6 +31,8 @@ func (c *trial) matchExpectations() {
 			subs, masked = matchLine(*step), isMasked(step.Line)
 		case want.Value != nil && passed(*step):
 			subs, masked = matchValue(*want.Value, step.Value), isMasked(step.Value)
+		case want.Page != nil && passed(*step):
+			subs = matchPage(*step)
 		case want.Attempts != nil:
 			subs = c.matchAttempts(i)
 		}

@@ -25,6 +25,7 @@ func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //noli
 	unasked := c.chainChecks()
 	checked := len(unasked) > 0 || slices.ContainsFunc(rec.Steps, steps.IsCheck)
 	unasked = slices.Concat(
+		c.wayBackChecks(),
 		c.deliveryChecks(duplicates), unasked, c.findingChecks(), c.runWideChecks(), c.providerChecks(), c.stoppedEarlyCheck(),
 		conduct, spanChecks(rec), c.sightChecks(checked),
 	)

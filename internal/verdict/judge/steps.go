@@ -60,6 +60,7 @@ func (c *trial) stepChecks() []record.Check {
 func (c *trial) reconsider(i int, check *record.Check) {
 	step := c.rec.Steps[i]
 	check.Notes = slices.Clone(check.Notes)
+	c.reconsiderSent(i, check)
 	for _, d := range slices.Concat(step.Forbidden, step.Mismatched) {
 		c.forbidden[d] = true
 	}
