@@ -12,7 +12,9 @@ import (
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapserver"
 
-	"github.com/sentproof/sentproof/internal/message/mimetree"
+	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
 
@@ -23,20 +25,18 @@ func (s *session) Search(kind imapserver.NumKind, criteria *imap.SearchCriteria,
 	var data imap.SearchData
 	var numbers imap.SeqSet
 	var uids imap.UIDSet
-	items, err := s.store.ItemsAt(s.ctx, s.view.uids...)
+	items, err := s.candidates(criteria)
 	if err != nil {
 		return nil, explain(err)
 	}
 	for _, item := range items {
-		at := s.view.placeOf(item.Cursor)
-		c := candidate{Item: item, place: at, load: func() (store.Mail, error) { return s.store.Load(s.ctx, item) }}
-		matched := matches(&c)
-		if err := errors.Join(c.err, s.ctx.Err()); errors.Is(err, store.ErrNotFound) {
-			continue
-		} else if err != nil {
+		at, mine := slices.BinarySearch(s.view.uids, item.Cursor)
+		c := candidate{Item: item, place: at, session: s}
+		matched := mine && matches(&c)
+		if err := errors.Join(c.err, s.ctx.Err()); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return nil, explain(err)
 		}
-		if !matched {
+		if !matched || c.err != nil {
 			continue
 		}
 		if data.Max = uint32(at + 1); kind == imapserver.NumKindUID {
@@ -54,56 +54,70 @@ func (s *session) Search(kind imapserver.NumKind, criteria *imap.SearchCriteria,
 	return &data, nil
 }
 
+// candidates narrows a search by those of its criteria that the store's indexes know.
+func (s *session) candidates(criteria *imap.SearchCriteria) ([]store.Item, error) {
+	selection := store.Selection{Recipient: s.recipient}
+	if slices.Contains(criteria.Flag, imap.FlagSeen) {
+		selection.State = store.Read
+	} else if slices.Contains(criteria.NotFlag, imap.FlagSeen) {
+		selection.State = store.Unread
+	}
+	for _, set := range criteria.UID {
+		selection.After = max(selection.After, s.view.before(set))
+	}
+	for _, set := range criteria.SeqNum {
+		selection.After = max(selection.After, s.view.before(set))
+	}
+	var terms []store.Term
+	for _, text := range slices.Concat(criteria.Body, criteria.Text) {
+		terms = append(terms, store.Term{In: store.Source, Text: htmltext.Fold(text)})
+	}
+	for _, field := range criteria.Header {
+		term := store.Term{In: store.Source, Text: htmltext.Fold(field.Key + " " + field.Value)}
+		if text := htmltext.Fold(field.Value); strings.EqualFold(field.Key, "Subject") && text != "" {
+			term = store.Term{In: store.Subject, Text: text}
+		}
+		terms = append(terms, term)
+	}
+	return s.finder.Candidates(s.ctx, selection, terms[:min(len(terms), search.MaxTerms)]...)
+}
+
+// before returns a cursor that all of a set's messages come after.
+func (v *view) before(set imap.NumSet) inbox.Cursor {
+	first := len(v.uids)
+	for _, s := range v.spans(set) {
+		first = min(first, s.first)
+	}
+	if first == 0 {
+		return 0
+	}
+	return v.uids[first-1]
+}
+
 // candidate is a message under test. Its bytes are loaded only if a criterion asks for them.
 type candidate struct {
 	store.Item
-	place int
-	load  func() (store.Mail, error)
+	place   int
+	session *session
 
-	loaded *message
+	loaded *search.Mail
 	body   func() string
 	err    error
 }
 
-func (c *candidate) message() *message {
+func (c *candidate) mail() *search.Mail {
 	if c.loaded == nil {
-		var mail store.Mail
-		mail, c.err = c.load()
-		c.loaded = newMessage(mail.Raw)
-		c.body = sync.OnceValue(func() string {
-			var text strings.Builder
-			writeText(&text, c.loaded.tree())
-			return strings.ToLower(text.String())
-		})
+		var stored store.Mail
+		stored, c.err = c.session.store.Load(c.session.ctx, c.Item)
+		c.loaded = c.session.finder.Mail(stored)
+		c.body = sync.OnceValue(c.loaded.SourceText)
 	}
 	return c.loaded
 }
 
 func (c *candidate) bodyHas(text string) bool {
-	c.message()
+	c.mail()
 	return strings.Contains(c.body(), text)
-}
-
-// writeText writes the decoded text of a part and of all within it.
-func writeText(text *strings.Builder, p *mimetree.Part) {
-	if len(p.Children) == 0 && (strings.HasPrefix(p.Type, "text/") || strings.HasPrefix(p.Type, "message/")) {
-		text.WriteString(p.Text(nil) + "\n")
-	}
-	text.WriteString(p.Filename + "\n")
-	for _, child := range p.Children {
-		if !p.IsMultipart() {
-			text.WriteString(headerText(child.Header))
-		}
-		writeText(text, child)
-	}
-}
-
-func headerText(h mimetree.Header) string {
-	var text strings.Builder
-	for _, f := range h {
-		text.WriteString(f.Name() + ": " + f.Text() + "\n")
-	}
-	return text.String()
 }
 
 type test func(*candidate) bool
@@ -131,26 +145,22 @@ func (v *view) compile(criteria *imap.SearchCriteria) test {
 	})
 	if !criteria.SentSince.IsZero() || !criteria.SentBefore.IsZero() {
 		add(func(c *candidate) bool {
-			sent, err := mail.ParseDate(c.message().header().First("Date").Raw())
+			sent, err := mail.ParseDate(c.mail().Fields().First("Date").Raw())
 			return err == nil && onDays(sent, criteria.SentSince, criteria.SentBefore)
 		})
 	}
 	for _, field := range criteria.Header {
-		want := strings.ToLower(field.Value)
-		add(func(c *candidate) bool {
-			return slices.ContainsFunc(c.message().header(), func(f mimetree.Field) bool {
-				return f.Is(field.Key) && strings.Contains(strings.ToLower(f.Text()), want)
-			})
-		})
+		want := htmltext.Fold(field.Value)
+		add(func(c *candidate) bool { return c.mail().HasField(field.Key, want) })
 	}
 	for _, text := range criteria.Body {
-		want := strings.ToLower(text)
+		want := htmltext.Fold(text)
 		add(func(c *candidate) bool { return c.bodyHas(want) })
 	}
 	for _, text := range criteria.Text {
-		want := strings.ToLower(text)
+		want := htmltext.Fold(text)
 		add(func(c *candidate) bool {
-			return strings.Contains(strings.ToLower(headerText(c.message().header())), want) || c.bodyHas(want)
+			return strings.Contains(c.mail().HeaderText(), want) || c.bodyHas(want)
 		})
 	}
 	for _, not := range criteria.Not {

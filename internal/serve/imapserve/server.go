@@ -27,7 +27,6 @@ const DefaultMaxConnections = 2000
 // Store is what the server needs of a store.
 type Store interface {
 	search.Store
-	store.Watcher
 	store.Editor
 }
 
@@ -36,6 +35,8 @@ type Config struct {
 	// Addr is the address to listen on. The default is a free loopback port.
 	Addr  string
 	Store Store
+	// TraceHeaders are those of the store's options.
+	TraceHeaders []string
 	// Password, if set, is required at login, together with User or with any address.
 	User, Password string
 	// TLS, if set, is offered by STARTTLS.
@@ -71,11 +72,12 @@ func Start(config Config) (*Server, error) {
 		slots: make(chan struct{}, cmp.Or(config.MaxConnections, DefaultMaxConnections)),
 	}
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	finder := search.Finder{Store: config.Store, TraceHeaders: config.TraceHeaders}
 	selected := newMailboxes(config.Store)
 	s.running.Go(func() { selected.watch(ctx) })
 	protocol := imapserver.New(&imapserver.Options{
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
-			return &session{ctx: ctx, config: config, store: config.Store, mailboxes: selected}, nil, nil
+			return &session{ctx: ctx, config: config, store: config.Store, finder: finder, mailboxes: selected}, nil, nil
 		},
 		Caps: imap.CapSet{
 			imap.CapIMAP4rev1: {}, imap.CapUIDPlus: {}, imap.CapESearch: {}, imap.CapNamespace: {}, imap.CapStatusSize: {},

@@ -15,6 +15,7 @@ import (
 	"github.com/emersion/go-sasl"
 
 	"github.com/sentproof/sentproof/internal/message/saslserver"
+	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/text/term"
 )
@@ -29,6 +30,7 @@ type session struct {
 	ctx       context.Context
 	config    Config
 	store     Store
+	finder    search.Finder
 	mailboxes *mailboxes
 	// recipient is whose mail the login shows, in lower case. Without one it shows all.
 	recipient string

@@ -24,9 +24,13 @@ type Mail struct {
 	store.Mail
 	traceHeaders []string
 
-	fields mimetree.Header
-	leaves []*mimetree.Part
-	text   string
+	fields  mimetree.Header
+	leaves  []*mimetree.Part
+	root    *mimetree.Part
+	decoded map[*mimetree.Part]string
+	text    string
+	// attached is set once the attachments are counted.
+	attached *struct{ files, inline int }
 }
 
 // Read says whether the message has been read.
@@ -85,15 +89,37 @@ func withNames(f mimetree.Field) []mail.Address {
 	return list
 }
 
-func (m *Mail) addressesIn(field string) []mail.Address {
-	if field != "rcpt" {
-		return m.Addresses(field)
+// addressesIn returns the addresses that a filter looks at. To and from have the envelope's too.
+func (m *Mail) addressesIn(filter string) []mail.Address {
+	bare := func(addresses ...string) (list []mail.Address) {
+		for _, address := range addresses {
+			list = append(list, mail.Address{Address: address})
+		}
+		return list
 	}
-	var list []mail.Address
-	for _, address := range m.Recipients() {
-		list = append(list, mail.Address{Address: address})
+	switch filter {
+	case "rcpt":
+		return bare(m.Recipients()...)
+	case "to":
+		named := m.Addresses("To")
+		if len(named) == 1 && len(m.Envelope.To) == 1 && named[0].Address == m.Envelope.To[0] {
+			return named // most mail
+		}
+		return append(named, bare(m.Envelope.To...)...)
+	case "from":
+		return append(m.Addresses("From"), bare(m.Envelope.From)...)
+	case "addressed":
+		return slices.Concat(m.addressesIn("from"), m.Addresses("To"), m.Addresses("Cc"), m.Addresses("Bcc"), m.Addresses("Reply-To"))
+	default:
+		return m.Addresses(filter)
 	}
-	return list
+}
+
+func (m *Mail) tree() *mimetree.Part {
+	if m.root == nil {
+		m.root = mimetree.Parse(m.Raw, nil)
+	}
+	return m.root
 }
 
 // parts returns the parts that have content, without those inside attached messages.
@@ -109,7 +135,7 @@ func (m *Mail) parts() []*mimetree.Part {
 		}
 	}
 	if m.leaves == nil {
-		walk(mimetree.Parse(m.Raw, nil))
+		walk(m.tree())
 	}
 	return m.leaves
 }
@@ -123,7 +149,15 @@ func (m *Mail) CountAttachments(inline bool) int {
 	if !slices.ContainsFunc(m.parts(), func(p *mimetree.Part) bool { return !isText(p) || p.Filename != "" }) {
 		return 0 // most mail, and no reason to decode it
 	}
-	return len(slices.DeleteFunc(m.Decode().Attachments, func(a inbox.Attachment) bool { return a.Inline != inline }))
+	if m.attached == nil {
+		all := m.Decode().Attachments
+		files := len(slices.DeleteFunc(slices.Clone(all), func(a inbox.Attachment) bool { return a.Inline }))
+		m.attached = &struct{ files, inline int }{files, len(all) - files}
+	}
+	if inline {
+		return m.attached.inline
+	}
+	return m.attached.files
 }
 
 // Snippet returns the beginning of the first text that the message has, on one line.
@@ -132,7 +166,7 @@ func (m *Mail) Snippet() string {
 		if !isText(p) {
 			continue
 		}
-		text := p.Text(nil)
+		text := m.textOf(p)
 		if p.Type == "text/html" {
 			text = htmltext.Visible(htmltext.Parse(text))
 		}
@@ -142,48 +176,4 @@ func (m *Mail) Snippet() string {
 		}
 	}
 	return ""
-}
-
-// headText is the subject and the addresses, folded.
-func (m *Mail) headText() string {
-	texts := append([]string{m.Envelope.From}, m.Envelope.To...)
-	for _, f := range m.Fields() {
-		if slices.ContainsFunc([]string{"Subject", "From", "To", "Cc", "Bcc", "Reply-To"}, f.Is) {
-			texts = append(texts, f.Text())
-		}
-	}
-	return foldEach(texts)
-}
-
-// bodyText is the bodies, the links and the attachments' names, folded.
-func (m *Mail) bodyText() string {
-	if m.text != "" {
-		return m.text
-	}
-	var texts []string
-	for _, p := range m.parts() {
-		texts = append(texts, p.Filename)
-		switch {
-		case isText(p) && p.Type == "text/plain":
-			texts = append(texts, p.Text(nil))
-		case isText(p):
-			root := htmltext.Parse(p.Text(nil))
-			texts = append(texts, htmltext.Visible(root))
-			for n := range root.Descendants() {
-				if n.Data == "a" {
-					texts = append(texts, htmltext.Value(n, "href"))
-				}
-			}
-		}
-	}
-	m.text = foldEach(texts)
-	return m.text
-}
-
-// foldEach joins with newlines, which no folded phrase has, so that none matches across two texts.
-func foldEach(texts []string) string {
-	for i := range texts {
-		texts[i] = htmltext.Fold(texts[i])
-	}
-	return strings.Join(texts, "\n")
 }

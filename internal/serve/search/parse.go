@@ -5,11 +5,13 @@ package search
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/sentproof/sentproof/internal/message/htmltext"
+	"github.com/sentproof/sentproof/internal/serve/store"
 )
 
 const (
@@ -28,7 +30,7 @@ type Query struct {
 type word struct {
 	text    string
 	negated bool
-	// quoted says that the word began with a quote.
+	// quoted says that the word had a quote.
 	quoted bool
 }
 
@@ -37,57 +39,81 @@ func (q Query) IsEmpty() bool { return len(q.conditions) == 0 }
 
 // Parse reads a query. A date that names no time zone is in the given one.
 func Parse(text string, zone *time.Location) (Query, error) {
+	q, unread, err := ParseLoosely(text, zone)
+	if len(unread) > 0 {
+		return Query{}, unread[0]
+	}
+	return q, err
+}
+
+// ParseLoosely is [Parse] as in Mailpit, which passes over a filter whose value it cannot read. It
+// says what is wrong with each of those. Since that widens a search, nothing may be changed by one.
+func ParseLoosely(text string, zone *time.Location) (q Query, unread []error, err error) {
 	if len(text) > MaxLength {
-		return Query{}, fmt.Errorf("the search is %d bytes long, and the limit is %d", len(text), MaxLength)
+		return Query{}, nil, fmt.Errorf("the search is %d bytes long, and the limit is %d", len(text), MaxLength)
 	}
-	words, err := split(text)
-	if err != nil {
-		return Query{}, err
-	}
+	words := joinValues(split(text), zone)
 	if len(words) > MaxTerms {
-		return Query{}, fmt.Errorf("the search has %d terms, and the limit is %d", len(words), MaxTerms)
+		return Query{}, nil, fmt.Errorf("the search has %d terms, and the limit is %d", len(words), MaxTerms)
 	}
-	var q Query
 	for _, w := range words {
-		t, err := w.condition(zone)
+		c, err := w.condition(zone)
 		if err != nil {
-			return Query{}, fmt.Errorf("search term %q: %w", w.text, err)
+			unread = append(unread, fmt.Errorf("search term %q: %w", w.text, err))
 		}
-		q.add(t, w.negated)
+		// Mailpit takes a filter, a state or a part that it does not know for a word.
+		if name, value := w.filter(); err != nil && value != "" && (name == "is" || name == "has" || filter(name, zone) == nil) {
+			c, err = anywhere(w.text), nil
+		}
+		if c.negated = w.negated; err != nil {
+			c = condition{onItem: func(store.Item) bool { return true }}
+		}
+		q.add(c)
 	}
-	return q, nil
+	return q, unread, nil
 }
 
 // add keeps the terms that decode the body last, so that they see few messages.
-func (q *Query) add(t condition, negated bool) {
-	if negated {
-		holds := t.holds
-		t = condition{holds: func(m *Mail) bool { return !holds(m) }, decodes: t.decodes}
-	}
-	if t.decodes {
-		q.conditions = append(q.conditions, t)
+func (q *Query) add(c condition) {
+	if c.decodes {
+		q.conditions = append(q.conditions, c)
 	} else {
-		q.conditions = append([]condition{t}, q.conditions...)
+		q.conditions = slices.Insert(q.conditions, 0, c)
 	}
 }
 
 func (q Query) matches(m *Mail) bool {
-	for _, t := range q.conditions {
-		if !t.holds(m) {
+	for _, c := range q.conditions {
+		if holds := c.onItem != nil && c.onItem(m.Item()) || c.holds != nil && c.holds(m); holds == c.negated {
 			return false
 		}
 	}
 	return true
 }
 
-func split(text string) ([]word, error) {
+// joinValues reads "subject: Invite" as "subject:Invite".
+func joinValues(words []word, zone *time.Location) (joined []word) {
+	for i := 0; i < len(words); i++ {
+		w := words[i]
+		if name, value := w.filter(); filter(name, zone) != nil && value == "" && !w.quoted && i+1 < len(words) {
+			if next, _ := words[i+1].filter(); filter(next, zone) == nil && !words[i+1].negated {
+				i++
+				w.text += words[i].text
+			}
+		}
+		joined = append(joined, w)
+	}
+	return joined
+}
+
+// split ends a quote that is not closed with the text.
+func split(text string) []word {
 	var words []word
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
 		var w word
 		if len(text) > 1 && (text[0] == '-' || text[0] == '!') && !unicode.IsSpace(rune(text[1])) {
 			w.negated, text = true, text[1:]
 		}
-		w.quoted = text[0] == '"'
 		var b strings.Builder
 		inQuotes, escaped, end := false, false, len(text)
 	scan:
@@ -99,7 +125,7 @@ func split(text string) ([]word, error) {
 			case r == '\\' && strings.HasPrefix(text[i+1:], `"`):
 				escaped = true
 			case r == '"':
-				inQuotes = !inQuotes
+				inQuotes, w.quoted = !inQuotes, true
 			case unicode.IsSpace(r) && !inQuotes:
 				end = i
 				break scan
@@ -107,35 +133,38 @@ func split(text string) ([]word, error) {
 				b.WriteRune(r)
 			}
 		}
-		if inQuotes {
-			return nil, errors.New(`the search has a quote that is not closed; write \" to search for one`)
-		}
 		w.text, text = b.String(), text[end:]
 		words = append(words, w)
 	}
-	return words, nil
+	return words
 }
 
-func (w word) condition(zone *time.Location) (condition, error) {
-	name, value, hasColon := strings.Cut(w.text, ":")
-	name, value = strings.ToLower(name), strings.TrimSpace(value)
-	build := filter(name, zone)
-	switch {
-	case htmltext.Fold(w.text) == "":
-		return condition{}, errors.New("it is empty")
-	case hasColon && build != nil && htmltext.Fold(value) == "":
-		// Left out, it would widen the search, and a DELETE with it.
-		return condition{}, errors.New("it needs a value right after the colon")
-	case hasColon && build != nil:
-		return build(value)
-	case hasColon && !w.quoted && looksLikeFilter(name, value):
-		return condition{}, fmt.Errorf("the filter %s: is not covered; use one of %s, or put the term in quotes to search for it as text", name, filterNames)
-	default:
-		return anywhere(w.text), nil
+// filter returns what stands before and after a word's first colon, if it has one.
+func (w word) filter() (name, value string) {
+	if name, value, ok := strings.Cut(w.text, ":"); ok {
+		return strings.ToLower(name), strings.TrimSpace(value)
 	}
+	return "", ""
 }
 
 // looksLikeFilter tells "subjekt:hello" from text such as "Re:", "10:30" or a URL.
 func looksLikeFilter(name, value string) bool {
 	return name != "" && value != "" && value[0] != '/' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz-_") == ""
+}
+
+func (w word) condition(zone *time.Location) (condition, error) {
+	name, value := w.filter()
+	switch build := filter(name, zone); {
+	case htmltext.Fold(w.text) == "":
+		return condition{}, errors.New(`it is empty; write \" to search for a quote`)
+	case build == nil && w.negated && !w.quoted && looksLikeFilter(name, value):
+		// A misspelt filter would exclude nothing.
+		return condition{}, fmt.Errorf("the filter %s: is not covered; put the term in quotes to exclude it as text", name)
+	case build == nil:
+		return anywhere(w.text), nil
+	case htmltext.Fold(value) == "":
+		return condition{}, errors.New("it needs a value after the colon")
+	default:
+		return build(value)
+	}
 }

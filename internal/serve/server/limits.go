@@ -22,6 +22,9 @@ const (
 
 	defaultWait = 5 * time.Second
 	maxWait     = 5 * time.Minute
+	// A wait may search for waitGrace past its timeout, and for minLook however short that is.
+	waitGrace = 250 * time.Millisecond
+	minLook   = time.Second
 	// defaultPage is Mailpit's. maxPage bounds the answers that hold whole messages.
 	defaultPage = 50
 	maxPage     = 500

@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 	_ "time/tzdata" // containers often have no zone files
 
@@ -25,7 +26,14 @@ func (x *exchange) query(text string) search.Query {
 		x.fail(badRequest("tz must name a time zone such as Europe/Lisbon, not %q", x.params.Get("tz")))
 		return search.Query{}
 	}
-	q, err := search.Parse(text, zone)
+	q, unread, err := search.ParseLoosely(text, zone)
+	for _, problem := range unread {
+		// Mailpit's clients get Mailpit's answer. A wider search must not delete more, or end a wait.
+		if x.r.Method != http.MethodGet || x.r.URL.Path == "/api/v1/wait" {
+			err = cmp.Or(err, problem)
+		}
+		x.w.Header().Add("Warning", "299 sentproof "+strconv.QuoteToASCII(problem.Error()))
+	}
 	if err != nil {
 		x.fail(badRequest("%v", err))
 	}

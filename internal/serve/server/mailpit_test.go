@@ -169,7 +169,7 @@ func TestAFaultyRequestIsRefusedAndDeletesNothing(t *testing.T) {
 		{"PUT /api/v1/messages", `{"Read": true, "Search": "a", "IDs": ["x"]}`, "not both"},
 		{"GET /api/v1/messages?limit=-1", "", "limit must be"},
 		{"GET /api/v1/messages?start=x", "", "start must be"},
-		{"GET /api/v1/message/latest?query=is:old", "", "is:read"},
+		{"DELETE /api/v1/search?query=is:old", "", "is:read"},
 		{"GET /api/v1/wait?timeout=1h", "", "at most 5m"},
 		{"GET /view/latest.html?remote=maybe", "", "true or false"},
 	} {

@@ -30,7 +30,6 @@ type Store interface {
 	inbox.Store
 	search.Store
 	engine.Index
-	store.Watcher
 	store.Editor
 	store.Recorder
 	// Ready says why the store cannot take mail, or returns nil.
@@ -97,6 +96,7 @@ func (s *Server) start() error {
 	}
 	s.stops = append(s.stops, s.store.Close)
 	s.finder = search.Finder{Store: s.store, TraceHeaders: c.Store.TraceHeaders}
+	s.keep(func(ctx context.Context) { s.finder.KeepIndexed(ctx, c.Log) })
 	s.counts.Store, s.counts.started = s.store, time.Now()
 	// HTTP comes last, so that whoever waits for its port finds the others open.
 	if err := s.startIMAP(imapAddr, certificate); err != nil {
@@ -107,6 +107,18 @@ func (s *Server) start() error {
 	}
 	s.traces = &traces.Keeper{Store: s.store, TraceHeaders: c.Store.TraceHeaders, InFlight: s.sink.InFlight}
 	return s.startHTTP(httpAddr, guard)
+}
+
+// keep runs a job until the server closes.
+func (s *Server) keep(job func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { job(ctx) })
+	s.stops = append(s.stops, func() error {
+		stop()
+		running.Wait()
+		return nil
+	})
 }
 
 func (s *Server) startSink(addr *net.TCPAddr, certificate *tls.Certificate) (err error) {
@@ -132,7 +144,10 @@ func (s *Server) startIMAP(addr *net.TCPAddr, certificate *tls.Certificate) erro
 		return nil
 	}
 	login := s.config.IMAPLogin
-	config := imapserve.Config{Addr: addr.String(), Store: s.store, User: login.User, Password: login.Password, Log: s.config.Log}
+	config := imapserve.Config{
+		Addr: addr.String(), Store: s.store, TraceHeaders: s.config.Store.TraceHeaders,
+		User: login.User, Password: login.Password, Log: s.config.Log,
+	}
 	if certificate != nil {
 		config.TLS = &tls.Config{Certificates: []tls.Certificate{*certificate}}
 	}

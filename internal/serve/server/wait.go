@@ -1,11 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/transport/remote"
 )
 
@@ -17,6 +19,8 @@ type arrivals struct {
 	Messages []message `json:"messages"`
 	// Cursor is the one to wait after next.
 	Cursor inbox.Cursor `json:"cursor"`
+	// Partial says that the time ran out before the oldest messages were searched.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // after reads a cursor. One of another store would hide mail, so it is refused.
@@ -39,36 +43,52 @@ func (s *Server) wait(x *exchange) error {
 	}
 	waiting, cancel := context.WithTimeout(x.r.Context(), timeout)
 	defer cancel()
+	// What came in time is still looked at, for a moment.
+	looking, stopLooking := context.WithTimeout(x.r.Context(), max(timeout+waitGrace, minLook))
+	defer stopLooking()
 	for {
-		// What came in time is looked at, however long the look takes.
 		late := waiting.Err()
 		stats, err := s.store.Stats(x.r.Context())
 		if err != nil {
 			return err
 		}
-		var found arrivals
-		size := 0
-		for m, err := range s.finder.After(x.r.Context(), q, after) {
-			if err != nil {
-				return err
-			}
-			found.Messages, found.Cursor = append(found.Messages, s.message(m)), m.Cursor
-			if size += len(m.Raw); len(found.Messages) == defaultPage || size > maxWaitBytes {
-				break
-			}
+		matches, err := s.finder.After(looking, q, after)
+		cut := err != nil && errors.Is(looking.Err(), context.DeadlineExceeded)
+		if err != nil && !cut {
+			return err
 		}
-		switch {
+		switch found, err := s.arrivals(x.r.Context(), matches); {
+		case err != nil:
+			return err
 		case len(found.Messages) > 0:
+			found.Partial = cut
 			return answer(x, found)
+		case cut:
+			return problemf(http.StatusRequestTimeout, "no message matched %q within %s, but the oldest of the server's %d messages "+
+				"were not yet searched: ask again, or give the cursor to wait after", x.params.Get("query"), timeout, stats.Messages)
 		case errors.Is(late, context.DeadlineExceeded):
 			return problemf(http.StatusRequestTimeout, "no message matched %q within %s; the server has %d messages in all",
 				x.params.Get("query"), timeout, stats.Messages)
 		}
 		after = stats.End
-		if err := s.store.Wait(waiting, after); err != nil && !errors.Is(err, context.DeadlineExceeded) {
-			return err
+		if err := s.store.Wait(waiting, after); err != nil && waiting.Err() == nil || x.r.Context().Err() != nil {
+			return cmp.Or(err, x.r.Context().Err())
 		}
 	}
+}
+
+func (s *Server) arrivals(ctx context.Context, matches []store.Item) (found arrivals, err error) {
+	size := 0
+	for m, err := range s.store.Each(ctx, matches) {
+		if err != nil {
+			return found, err
+		}
+		found.Messages, found.Cursor = append(found.Messages, s.message(s.finder.Mail(m))), m.Cursor
+		if size += len(m.Raw); len(found.Messages) == defaultPage || size > maxWaitBytes {
+			break
+		}
+	}
+	return found, nil
 }
 
 func (s *Server) describe(x *exchange) error {

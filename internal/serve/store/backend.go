@@ -29,6 +29,7 @@ type backend interface {
 	write(ctx context.Context, plan func(reader, *change) error) error
 	edits(ctx context.Context, since Revision) (Edits, error)
 	tags(context.Context) (map[string]int, error)
+	textIndex() TextIndex
 	ready(context.Context) error
 	close() error
 }

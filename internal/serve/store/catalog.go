@@ -41,6 +41,9 @@ type catalog struct {
 	marks  map[inbox.Cursor]marks
 	tagged map[string]*tagged
 
+	// states has a bit for each slot with a read message, and one for each with an unread one.
+	states [2][]uint64
+
 	head
 	// edited holds the message that each of the latest revisions touched.
 	edited [keptEdits]inbox.Cursor
@@ -73,8 +76,8 @@ func (c *catalog) apply(ch *change) {
 	}
 	for cursor := range ch.remove {
 		e := c.at(cursor)
-		c.setMarks(e, marks{})
 		e.dead = true
+		c.setMarks(e, marks{})
 		c.dead++
 	}
 	for i, cursor := range ch.edited {
@@ -131,10 +134,27 @@ func (c *catalog) setMarks(e *entry, m marks) {
 		c.tagged[foldTag(tag)] = t
 	}
 	e.seen = m.flags.Has(Seen)
+	if e.kind == kindMessage {
+		slot, _ := c.slotOf(e.cursor)
+		c.setState(slot)
+	}
 	if len(m.flags)+len(m.tags) == 0 {
 		delete(c.marks, e.cursor)
 	} else {
 		c.marks[e.cursor] = m
+	}
+}
+
+func (c *catalog) setState(slot int) {
+	e := &c.entries[slot]
+	for _, state := range []ReadState{Read, Unread} {
+		words := &c.states[state-1]
+		for len(*words) <= slot/64 {
+			*words = append(*words, 0)
+		}
+		if (*words)[slot/64] &^= 1 << (slot % 64); e.is(kindMessage) && state.admits(e.seen) {
+			(*words)[slot/64] |= 1 << (slot % 64)
+		}
 	}
 }
 
@@ -143,11 +163,13 @@ func (c *catalog) compact() {
 	entries, newest, postings := c.entries, c.newest, c.postings
 	c.entries = make([]entry, 0, len(entries)-c.dead)
 	c.newest, c.postings, c.dead, c.first = make(map[uint64]uint32, len(newest)/2), make([]posting, 1), 0, [kinds]int{}
+	c.states = [2][]uint64{}
 	moved := make([]uint32, len(entries))
 	for slot, e := range entries {
 		if !e.dead {
 			moved[slot] = uint32(len(c.entries))
 			c.entries = append(c.entries, e)
+			c.setState(len(c.entries) - 1)
 		}
 	}
 	var chain []uint32

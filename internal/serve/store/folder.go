@@ -86,7 +86,8 @@ func openFolder(options Options) (*local, error) {
 		_ = f.close()
 		return nil, f.explain(err)
 	}
-	f.space.full = f.makeRoom()
+	f.setFull(f.makeRoom())
+	l.texts = newFTS(l, options, &f.space.isFull)
 	return l, nil
 }
 
@@ -100,7 +101,7 @@ func (f *folder) open(options Options) (err error) {
 	}
 	// Opening takes a little room of its own.
 	f.releaseReserve()
-	f.writer, err = f.connect(databaseFile, 1,
+	f.writer, err = connect(filepath.Join(f.dir, databaseFile), 1,
 		"busy_timeout(5000)", "synchronous(FULL)", "fullfsync(ON)", "journal_size_limit(67108864)", "wal_autocheckpoint(0)")
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func (f *folder) open(options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if f.reader, err = f.connect(databaseFile, readers, "busy_timeout(5000)", "query_only(ON)", "cache_size(-1024)"); err != nil {
+	if f.reader, err = connect(filepath.Join(f.dir, databaseFile), readers, "busy_timeout(5000)", "query_only(ON)", "cache_size(-1024)"); err != nil {
 		return err
 	}
 	if format == 1 {
@@ -123,8 +124,8 @@ func (f *folder) open(options Options) (err error) {
 	return f.finishMigration(options)
 }
 
-func (f *folder) connect(name string, connections int, pragmas ...string) (*sql.DB, error) {
-	path, err := filepath.Abs(filepath.Join(f.dir, name))
+func connect(path string, connections int, pragmas ...string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (f *folder) connect(name string, connections int, pragmas ...string) (*sql.
 // takeLock holds a transaction open on an empty database. That is a file lock
 // on every system, and it ends with the process however the process ends.
 func (f *folder) takeLock() (err error) {
-	if f.lock, err = f.connect(lockFile, 1, "journal_mode(OFF)"); err != nil {
+	if f.lock, err = connect(filepath.Join(f.dir, lockFile), 1, "journal_mode(OFF)"); err != nil {
 		return err
 	}
 	_, err = f.lock.Exec("BEGIN EXCLUSIVE")

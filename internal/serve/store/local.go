@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"maps"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -31,6 +32,7 @@ type shelf interface {
 type local struct {
 	id    Identity
 	shelf shelf
+	texts *fts
 
 	// writeMu is held from planning a change until the catalog shows it.
 	writeMu sync.Mutex
@@ -41,6 +43,8 @@ type local struct {
 }
 
 func (l *local) identity() Identity { return l.id }
+
+func (l *local) textIndex() TextIndex { return l.texts }
 
 // look reads the catalog.
 func (l *local) look(ctx context.Context, read func(*catalog)) error {
@@ -143,6 +147,7 @@ func (l *local) close() error {
 	l.mu.Lock()
 	l.closed = true
 	l.mu.Unlock()
+	l.texts.close()
 	return l.shelf.close()
 }
 
@@ -221,6 +226,8 @@ func (c *catalog) candidates(f filter) iter.Seq[*entry] {
 		if t := c.tagged[f.tag]; t != nil {
 			cursors = slices.Collect(maps.Keys(t.messages))
 		}
+	case f.state != 0:
+		return c.inState(f)
 	case f.newestFirst:
 		return c.newestFirst(nil, f.after)
 	default:
@@ -236,6 +243,29 @@ func (c *catalog) candidates(f filter) iter.Seq[*entry] {
 		slices.Reverse(entries)
 	}
 	return slices.Values(entries)
+}
+
+// inState yields the read or the unread messages after a cursor.
+func (c *catalog) inState(f filter) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		from, _ := c.slotOf(f.after)
+		words, order := c.states[f.state-1], slices.All[[]uint64]
+		if f.newestFirst {
+			order = slices.Backward
+		}
+		skipped := min(from/64, len(words))
+		for i, word := range order(words[skipped:]) {
+			for word != 0 {
+				bit := bits.TrailingZeros64(word)
+				if f.newestFirst {
+					bit = bits.Len64(word) - 1
+				}
+				if word &^= 1 << bit; !yield(&c.entries[64*(skipped+i)+bit]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // oldestFirst yields the live entries from a cursor on, beginning no earlier than the first of these kinds.

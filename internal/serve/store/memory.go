@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sentproof/sentproof/inbox"
 )
@@ -13,8 +14,10 @@ type memoryShelf struct {
 	records map[inbox.Cursor]*record
 }
 
-func newMemory() *local {
-	return &local{id: newIdentity(), shelf: &memoryShelf{records: map[inbox.Cursor]*record{}}, catalog: newCatalog()}
+func newMemory(options Options) *local {
+	l := &local{id: newIdentity(), shelf: &memoryShelf{records: map[inbox.Cursor]*record{}}, catalog: newCatalog()}
+	l.texts = newFTS(l, options, new(atomic.Bool))
+	return l
 }
 
 func (*memoryShelf) value(string) ([]byte, error) {

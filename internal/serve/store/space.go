@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 )
 
 // Deleting is a write too, so a folder must keep room for it. It does so in two ways.
@@ -32,11 +33,18 @@ const (
 type space struct {
 	// full is why no mail is taken, or nil.
 	full error
+	// isFull says the same to the text index.
+	isFull atomic.Bool
 	// logged is roughly what was written since the last checkpoint, and logLimit when the next is due.
 	logged, logLimit int64
 	reserved         int64
 	// refused is the size of the last write that failed for want of room.
 	refused int64
+}
+
+func (f *folder) setFull(err error) {
+	f.space.full = err
+	f.space.isFull.Store(err != nil)
 }
 
 func (f *folder) commit(ch *change) error {
@@ -61,7 +69,8 @@ func (f *folder) commit(ch *change) error {
 	write := func() error { return f.explain(f.transact(func() error { return f.writeRows(ch) })) }
 	err := write()
 	if errors.Is(err, ErrFull) {
-		f.space.full, f.space.refused = err, min(added, maxLogBytes)
+		f.setFull(err)
+		f.space.refused = min(added, maxLogBytes)
 		f.releaseReserve()
 		_ = f.checkpoint("TRUNCATE") // the log may hold the failed write
 		if added == 0 {
@@ -75,9 +84,9 @@ func (f *folder) commit(ch *change) error {
 	f.space.logged += written
 	emptied := len(ch.remove) > 0 && ch.count[kindMessage] == 0
 	if f.space.full != nil || emptied {
-		f.space.full = f.giveBack()
+		f.setFull(f.giveBack())
 	} else if f.space.logged >= f.space.logLimit {
-		f.space.full = f.foldLog("PASSIVE")
+		f.setFull(f.foldLog("PASSIVE"))
 	}
 	return nil
 }
@@ -85,7 +94,7 @@ func (f *folder) commit(ch *change) error {
 // ready looks for room again if there was none.
 func (f *folder) ready() error {
 	if f.space.full != nil {
-		f.space.full = f.makeRoom()
+		f.setFull(f.makeRoom())
 	}
 	return f.space.full
 }
@@ -184,7 +193,8 @@ func (f *folder) reserveFor(write int64) error {
 	}
 	if err != nil {
 		f.releaseReserve()
-		f.space.full, f.space.refused = f.explain(fmt.Errorf("%w: %w", ErrFull, err)), write
+		f.setFull(f.explain(fmt.Errorf("%w: %w", ErrFull, err)))
+		f.space.refused = write
 		return f.space.full
 	}
 	f.space.reserved = want

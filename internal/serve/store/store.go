@@ -73,7 +73,7 @@ func Open(options Options) (*Store, error) {
 		s.backend, err = openFolder(options)
 	default:
 		s.options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
-		s.backend = newMemory()
+		s.backend = newMemory(options)
 	}
 	if err != nil {
 		return nil, err

@@ -1,0 +1,325 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode/utf8"
+
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/sentproof/sentproof/inbox"
+)
+
+// The text index of memory and of a data folder is SQLite's FTS5, with trigrams. It
+// is a database of its own, so it holds up no mail, and one that is amiss is built anew.
+const (
+	indexFile = "sentproof.index"
+	// indexVersion changes with what is indexed, and how.
+	indexVersion = 1
+	indexSchema  = `
+CREATE TABLE state (owner TEXT NOT NULL, through INTEGER NOT NULL) STRICT;
+CREATE VIRTUAL TABLE texts USING fts5(
+	subject, sender, recipients, facts, words, source,
+	tokenize = 'trigram case_sensitive 1', content = '', contentless_delete = 1);
+CREATE VIRTUAL TABLE trigrams USING fts5vocab(texts, instance);
+INSERT INTO texts (texts, rank) VALUES ('hashsize', 4000000);`
+)
+
+func (f TextField) column() string {
+	return [...]string{"subject", "sender", "recipients", "facts", "words", "source"}[f]
+}
+
+// fts opens its database when it is first used.
+type fts struct {
+	// dir is the data folder, if there is one.
+	dir   string
+	store *local
+	// owner names the store, and all else that its texts depend on.
+	owner string
+	// openedAt is where the store ended when it was opened.
+	openedAt inbox.Cursor
+	turns
+	// paused says that the folder's disk is full, and its last room is not for the index.
+	paused *atomic.Bool
+
+	mu      sync.Mutex
+	db      *sql.DB
+	through inbox.Cursor
+	closed  bool
+}
+
+func newFTS(l *local, options Options, paused *atomic.Bool) *fts {
+	return &fts{
+		dir: options.Dir, store: l, owner: fmt.Sprint(l.id.ID, " ", indexVersion, options.TraceHeaders),
+		openedAt: l.catalog.end, turns: newTurns(), paused: paused,
+	}
+}
+
+// use runs a job on the database. If that shows it to be damaged, it begins an empty one.
+func (x *fts) use(ctx context.Context, job func() error) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.closed {
+		return ErrClosed
+	}
+	err := x.open(ctx)
+	if err == nil {
+		err = job()
+	}
+	if code := resultCode(err); code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || errors.Is(err, errStaleIndex) {
+		if err = cmp.Or(x.discard(), x.open(ctx)); err == nil {
+			err = job()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("the text index: %w", cmp.Or(ctx.Err(), err))
+	}
+	return nil
+}
+
+var errStaleIndex = errors.New("it is of another store or version")
+
+func (x *fts) open(ctx context.Context) (err error) {
+	if x.db != nil {
+		return nil
+	}
+	if x.dir == "" {
+		if x.db, err = sql.Open("sqlite", ":memory:"); err == nil {
+			x.db.SetMaxOpenConns(1)
+		}
+	} else {
+		x.db, err = connect(filepath.Join(x.dir, indexFile), 1, "locking_mode(EXCLUSIVE)", "journal_mode(WAL)", "synchronous(NORMAL)", "cache_size(-8192)")
+	}
+	if err != nil {
+		return err
+	}
+	if err = x.readState(); err != nil {
+		_ = x.db.Close()
+		x.db = nil
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+func (x *fts) readState() error {
+	var tables int
+	if err := x.db.QueryRow("SELECT count(*) FROM sqlite_schema").Scan(&tables); err != nil {
+		return err
+	}
+	if tables == 0 {
+		if _, err := x.db.Exec("BEGIN;"+indexSchema+"INSERT INTO state VALUES (?, 0); COMMIT", x.owner); err != nil {
+			return err
+		}
+	}
+	var owner string
+	if err := x.db.QueryRow("SELECT owner, through FROM state").Scan(&owner, &x.through); err != nil {
+		return errors.Join(errStaleIndex, err)
+	}
+	// An index that reaches too far is of a database that has since been restored from a copy.
+	if owner != x.owner || x.through > x.openedAt {
+		return errStaleIndex
+	}
+	return nil
+}
+
+func (x *fts) discard() error {
+	if x.db != nil {
+		_ = x.db.Close() // it is about to be removed
+	}
+	x.db, x.through = nil, 0
+	for _, suffix := range []string{"-wal", ""} {
+		if x.dir == "" {
+			break
+		}
+		if err := os.Remove(filepath.Join(x.dir, indexFile+suffix)); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *fts) close() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.closed = true; x.db != nil {
+		_ = x.db.Close() // what it has not written is indexed again
+	}
+}
+
+func (x *fts) Through(ctx context.Context) (through inbox.Cursor, err error) {
+	err = x.use(ctx, func() error {
+		through = x.through
+		return nil
+	})
+	return through, err
+}
+
+// Of the words, only the distinct pieces are indexed. Mail repeats itself, and its links most of all.
+func isBetweenPieces(r rune) bool { return r == ' ' || r == '\n' || r == '/' || r == '?' || r == '&' }
+
+func (x *fts) Extend(ctx context.Context, after, through inbox.Cursor, texts []Text) error {
+	if x.paused.Load() {
+		return ErrFull
+	}
+	for i, t := range texts {
+		t.Fields[Source] = t.sourceRuns()
+		t.Fields[Words] = distinct(strings.FieldsFuncSeq(t.Fields[Words], isBetweenPieces), map[string]bool{})
+		texts[i] = t
+	}
+	return x.use(ctx, func() error {
+		if x.through != after {
+			return nil
+		}
+		err := x.transact("INSERT INTO texts (rowid, subject, sender, recipients, facts, words, source) VALUES (?, ?, ?, ?, ?, ?, ?)",
+			through, len(texts), func(i int) []any {
+				args := []any{int64(texts[i].Cursor)}
+				for _, text := range texts[i].Fields {
+					args = append(args, storable(text)+"\n\n") // so that every character begins a trigram
+				}
+				return args
+			})
+		if err == nil {
+			x.through = through
+		}
+		return err
+	})
+}
+
+// transact runs a statement n times, and notes how far the index reaches.
+// It takes no context: the driver drops a connection that was interrupted, and a database in memory with it.
+func (x *fts) transact(statement string, through inbox.Cursor, n int, args func(i int) []any) error {
+	tx, err := x.db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	prepared, err := tx.Prepare(statement)
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	for i := range n {
+		if _, err := prepared.Exec(args(i)...); err != nil {
+			return err
+		}
+	}
+	if _, err := tx.Exec("UPDATE state SET through = ?", int64(through)); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (x *fts) Prune(ctx context.Context) error {
+	return x.use(ctx, func() error {
+		var indexed int
+		if err := x.db.QueryRow("SELECT count(*) FROM texts_docsize").Scan(&indexed); err != nil {
+			return err
+		}
+		h, err := x.store.head(ctx)
+		switch live := h.count[kindMessage]; {
+		case err != nil || indexed <= live+live/4:
+			return err
+		case indexed > 4*live || x.paused.Load():
+			return x.discard() // building it anew is less work, and needs no room
+		}
+		all, err := x.cursors("SELECT id FROM texts_docsize")
+		if err != nil {
+			return err
+		}
+		var gone []inbox.Cursor
+		err = x.store.look(ctx, func(c *catalog) {
+			gone = slices.DeleteFunc(all, func(cursor inbox.Cursor) bool { return c.at(cursor) != nil })
+		})
+		return cmp.Or(err, x.transact("DELETE FROM texts WHERE rowid = ?", x.through, len(gone), func(i int) []any { return []any{int64(gone[i])} }))
+	})
+}
+
+func (x *fts) cursors(query string, args ...any) (cursors []inbox.Cursor, err error) {
+	rows, err := x.db.Query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var cursor int64
+		if err := rows.Scan(&cursor); err != nil {
+			return nil, err
+		}
+		cursors = append(cursors, inbox.Cursor(cursor))
+	}
+	return cursors, rows.Err()
+}
+
+func (x *fts) Match(ctx context.Context, after inbox.Cursor, terms ...Term) (m Matches, err error) {
+	query, args, exact := matchQuery(after, terms)
+	err = x.use(ctx, func() (err error) {
+		m = Matches{Through: x.through, Exact: exact}
+		m.Cursors, err = x.cursors(query, args...)
+		return err
+	})
+	return m, err
+}
+
+func matchQuery(after inbox.Cursor, terms []Term) (query string, args []any, exact bool) {
+	var phrases, selects []string
+	exact = true
+	for _, t := range terms {
+		text := storable(t.Text)
+		exact = exact && t.isExact()
+		switch {
+		case t.In == Source:
+			for run := range runs(text) {
+				phrases = append(phrases, fmt.Sprintf("({words source}: %s OR source: %s)", quote(run), quote(overflow)))
+			}
+		case t.In == Words && strings.ContainsFunc(text, isBetweenPieces):
+			exact = false
+			phrases = append(phrases, piecePhrases(text)...)
+		case utf8.RuneCountInString(text) >= 3:
+			phrases = append(phrases, t.In.column()+": "+quote(text))
+		default:
+			// A word of one or two characters, as many in Chinese are, is the beginning of some trigrams.
+			selects = append(selects, "SELECT DISTINCT doc FROM trigrams WHERE term >= ? AND term <= ? AND col = ? AND doc > ?")
+			args = append(args, text, text+"\U0010FFFF\U0010FFFF", t.In.column(), int64(after))
+		}
+	}
+	if len(phrases) > 0 {
+		selects = append(selects, "SELECT rowid FROM texts WHERE texts MATCH ? AND rowid > ?")
+		args = append(args, strings.Join(phrases, " AND "), int64(after))
+	}
+	if len(selects) == 0 {
+		return "SELECT id FROM texts_docsize WHERE id > ? ORDER BY 1", []any{int64(after)}, exact
+	}
+	return strings.Join(selects, " INTERSECT ") + " ORDER BY 1", args, exact
+}
+
+// piecePhrases asks for each piece of a text. Where the text has a break, the piece that is found must end too.
+func piecePhrases(text string) (phrases []string) {
+	pieces := strings.Split(strings.Map(func(r rune) rune {
+		if isBetweenPieces(r) {
+			return ' '
+		}
+		return r
+	}, text), " ")
+	for i, piece := range pieces {
+		if i > 0 {
+			piece = " " + piece
+		}
+		if i < len(pieces)-1 {
+			piece += " "
+		}
+		if utf8.RuneCountInString(piece) >= 3 {
+			phrases = append(phrases, "words: "+quote(piece))
+		}
+	}
+	return phrases
+}
+
+func quote(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
