@@ -36,6 +36,8 @@ type Options struct {
 	Vars map[string]string
 	// Parallel is how many scenarios [Run] runs at once. In [Test], more than one makes the subtests parallel.
 	Parallel int
+	// Strict turns on the setting strict in every file.
+	Strict bool
 	// Within and Settle are as in package harness.
 	Within, Settle time.Duration
 	// AllowHosts, MapHosts and Waive add to the files' own.
@@ -49,7 +51,7 @@ type Options struct {
 func (o Options) load(path string) (*runner.Runner, []*scenario.Scenario, error) {
 	r := &runner.Runner{Chromium: o.Chromium}
 	all, err := r.Load(scenario.Loader{Vars: o.Vars, Settings: scenario.Settings{
-		Within: o.Within, Settle: o.Settle, AllowHosts: o.AllowHosts, MapHosts: o.MapHosts, Waive: o.Waive,
+		Within: o.Within, Settle: o.Settle, AllowHosts: o.AllowHosts, MapHosts: o.MapHosts, Waive: o.Waive, Strict: o.Strict,
 	}}, []string{path})
 	return r, all, err
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/report"
@@ -57,6 +58,17 @@ func actAs(role string, args []string) error {
 		text, err := os.ReadFile(args[0])
 		os.Stdout.Write(text)
 		return err
+	case "once": // a file that only the first may make, and then a mail's arguments
+		lock, err := os.OpenFile(args[0], os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		lock.Close()
+		return actAs("mail", args[1:])
+	case "attach": // address, recipient, file name, text
+		body := "--b\nContent-Type: text/plain\n\nSee the file.\n--b\nContent-Type: text/csv\n" +
+			"Content-Disposition: attachment; filename=" + args[2] + "\n\n" + args[3] + "\n--b--"
+		return testkit.Send(args[0], testkit.Letter(args[1], "File", body, "Content-Type: multipart/mixed; boundary=b"), args[1])
 	case "echo":
 		fmt.Println(strings.Join(args, " "))
 		return nil
@@ -83,7 +95,9 @@ func TestBundledSuiteFailsANotifierThatDoesNothing(t *testing.T) {
 	o.Within, o.Parallel = time.Second, 8
 	results, err := scenarios.Run(t.Context(), ".", o)
 	testkit.Must(t, err)
-	testkit.Equal(t, "runs", len(results), 8)
+	names, err := fs.Glob(scenarios.Bundled(), "*.yaml")
+	testkit.Must(t, err)
+	testkit.Equal(t, "runs", len(results), len(names))
 	for _, result := range results {
 		if result.Verdict.State == record.Complete {
 			t.Errorf("%s is complete", result.File)

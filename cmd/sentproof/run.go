@@ -26,6 +26,7 @@ type runCmd struct {
 	Chromium string            `env:"SENTPROOF_CHROMIUM" placeholder:"PATH" help:"The browser for clicks that ask for one. The default is found on PATH."`
 
 	Hosts           hostFlags     `group:"Over the files' settings" embed:""`
+	Strict          bool          `group:"Over the files' settings" help:"Fail on warnings too, and watch for late mail until the deadline."`
 	Within          time.Duration `group:"Over the files' settings" placeholder:"TIME" help:"The deadline of each step."`
 	Settle          time.Duration `group:"Over the files' settings" placeholder:"TIME" help:"The least quiet time that ends a run that was not drained."`
 	SMTP            string        `group:"Over the files' settings" name:"smtp" xor:"source" placeholder:"ADDR" help:"A fixed address for the sink."`
@@ -60,7 +61,7 @@ func (c *runCmd) Run(ctx context.Context, con console) error {
 	defer r.Close()
 	all, err := r.Load(scenario.Loader{Vars: c.Var, Settings: scenario.Settings{
 		AllowHosts: c.Hosts.AllowHost, MapHosts: c.Hosts.MapHost, Within: c.Within, Settle: c.Settle,
-		SMTP: scenario.SMTP{Addr: c.SMTP}, Server: c.Server, Waive: c.Waive, RequireEvidence: c.RequireEvidence,
+		SMTP: scenario.SMTP{Addr: c.SMTP}, Server: c.Server, Waive: c.Waive, RequireEvidence: c.RequireEvidence, Strict: c.Strict,
 	}}, c.Paths)
 	if err != nil {
 		return err

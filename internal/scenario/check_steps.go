@@ -6,19 +6,18 @@ import (
 	"maps"
 	"net/mail"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
-	"github.com/sentproof/sentproof/internal/transport/process"
 	"github.com/sentproof/sentproof/internal/transport/web"
-	"github.com/sentproof/sentproof/smtpsink"
 )
 
 const aStep = "a step"
@@ -46,10 +45,26 @@ func (h *HTTP) check(at *site) {
 		at.must("method", fmt.Errorf("%q is not an HTTP method", h.Method))
 	}
 	h.Method = strings.ToUpper(h.Method)
-	for name, value := range h.Headers {
+	checkHeaders(at, "headers", h.Headers)
+	h.Repetition.check(at)
+}
+
+func checkHeaders(at *site, key string, headers map[string]string) {
+	for name, value := range headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			at.must("headers", fmt.Errorf("the header %q cannot be sent: its name or value has a character that HTTP forbids", name))
+			at.must(key, fmt.Errorf("the header %q cannot be sent: its name or value has a character that HTTP forbids", name))
 		}
+	}
+}
+
+// maxTimes is how often one step may be sent.
+const maxTimes = 100
+
+func (r *Repetition) check(at *site) {
+	if r.Times > maxTimes {
+		at.must("times", fmt.Errorf("times is past the limit of %d", maxTimes))
+	} else if r.Together && r.Times == 1 {
+		at.must("times", errors.New("together needs times of 2 or more"))
 	}
 }
 
@@ -59,7 +74,7 @@ func (b *Binding) reachable(rawURL string) error {
 	if err != nil {
 		return fmt.Errorf("this is not a URL such as http://127.0.0.1:8080/path: %w", errors.Unwrap(err))
 	}
-	err = b.Network.Permits(u)
+	err = b.network.Permits(u)
 	if refused, ok := errors.AsType[*web.NotAllowedError](err); ok {
 		return fmt.Errorf("the host %s is not loopback; add it to allow_hosts or map_hosts", refused.Host)
 	}
@@ -68,45 +83,22 @@ func (b *Binding) reachable(rawURL string) error {
 
 func (r *Run) check(at *site) {
 	r.checkRunning(at, "args", r.Args)
+	r.Repetition.check(at)
 	if status, err := strconv.Atoi(r.Exit); r.Exit != "any" && (err != nil || status < 0) {
 		at.must("exit", fmt.Errorf("exit must be a status such as 0, or any, not %q", r.Exit))
 	}
 }
 
-// Command returns the program with the arguments.
-func (p Program) Command(args []string) process.Command {
-	return process.Command{Args: args, Dir: p.Dir, Env: p.Env}
-}
-
-func (p *Program) checkRunning(at *site, key string, args []string) {
-	if limits := at.scenario.loader.Limits; limits != nil && !limits.Programs {
-		at.mistake(at.node.Position, "running programs is not allowed here; a person must start sentproof mcp with --allow-programs")
-		return
-	}
-	p.Dir = at.scenario.path(p.Dir)
-	if info, err := os.Stat(p.Dir); err != nil || !info.IsDir() {
-		at.must("dir", fmt.Errorf("there is no folder %s", p.Dir))
-	} else if at.sure(key) {
-		_, err := p.Command(args).Find()
-		at.must(key, err)
-	}
-}
-
-func (a *App) check(at *site) {
-	if at.has("run") {
-		a.checkRunning(at, "run", a.Run)
-	} else if !at.has("ready") || at.has("env") || at.has("dir") {
-		at.lacks(`app needs "run", or only "ready" if it is already running`)
-	}
-	at.must("ready", at.reachable(strings.Replace(a.Ready, "tcp://", "http://", 1)))
-	if u, err := url.Parse(a.Ready); err == nil && u.Scheme == "tcp" && (u.Port() == "" || !web.IsLoopback(u.Hostname())) {
-		at.must("ready", errors.New("a tcp:// address is a loopback host with a port, such as tcp://127.0.0.1:${port}"))
-	}
-}
-
-func (*Call) check(at *site) {
+func (c *Call) check(at *site) {
 	if !at.atMostOne("http", "run") {
 		at.lacks(`%s needs "http" or "run"`, at.name)
+	}
+	c.checkOnce(at)
+}
+
+func (c *Call) checkOnce(at *site) {
+	if c.HTTP != nil && c.HTTP.Repetition != (Repetition{}) || c.Run != nil && c.Run.Repetition != (Repetition{}) {
+		at.lacks(`"times" and "together" are for a step of its own, not for a call inside %s`, at.name)
 	}
 }
 
@@ -129,6 +121,10 @@ func (m *Mail) check(at *site) {
 	checkAddresses(at, "from", m.From)
 	checkAddresses(at, "also", m.Also...)
 	checkAddresses(at, "bcc", m.Bcc...)
+	at.must("matches", harness.Mail{Matches: m.Matches}.Validate())
+	if at.has("attachments") && at.given["attachments"].Value.Kind == yamltree.Null {
+		at.lacks("attachments is empty; write [] for none, or leave the key out")
+	}
 	parts := []string{"code", "link", "unsubscribe", "subject", "link.TEXT", "header.NAME"}
 	for _, name := range slices.Sorted(maps.Keys(m.Save)) {
 		if m.Save[name] == "" {
@@ -157,6 +153,7 @@ func (c *Click) check(at *site) {
 
 func (s *Submit) check(at *site) {
 	s.PageChecks.check(at)
+	s.Repetition.check(at)
 	checkSelector(at, "form", s.Form.Form)
 }
 
@@ -181,6 +178,7 @@ func (r *Reading) checkIDs(at *site) {
 
 func (e *Effect) check(at *site) {
 	e.checkIDs(at)
+	e.checkOnce(at)
 	if !at.atMostOne("http", "run", "name") {
 		at.lacks(`effect needs a probe, "http" or "run", or the "name" of a logged effect`)
 	} else if !e.expects() && !at.has("unchanged") && !at.has("save") && (e.HTTP == nil || e.HTTP.Save == nil) && (e.Run == nil || e.Run.Save == nil) {
@@ -204,24 +202,43 @@ func (d *Drained) check(at *site) {
 	}
 }
 
-// Sink returns the fault as the sink takes it.
-func (f *Fault) Sink() smtpsink.Fault {
-	return smtpsink.Fault{At: inbox.Stage(f.At), Do: f.Do, To: f.To, Times: f.Times, After: f.After, For: f.For}
-}
-
 func (f *Fault) check(at *site) {
-	for key := range at.given {
-		if !at.sure(key) {
-			return
-		}
+	if !at.allSure() || !at.has("do") {
+		return
 	}
-	switch err := f.Sink().Validate(); {
-	case !at.has("do"):
+	fault := harness.Fault{At: inbox.Stage(f.At), Do: f.Do, To: f.To, Times: f.Times, After: f.After, For: f.For, Always: f.Always}
+	switch err := fault.Validate(); {
 	case err != nil:
 		at.lacks("%v", err)
 	case at.settings.Mailbox.URL != "":
 		at.lacks("a fault needs a sink, and this run reads a mailbox")
 	case at.settings.Server != "" && f.To == "":
 		at.lacks(`on a server that others use too, a fault needs "to"`)
+	case f.Do == "crash" || f.Do == "replica":
+		needsApp(at, f.Do)
+	}
+}
+
+func (*Restart) check(at *site) { needsApp(at, "restart") }
+
+func (a *Advance) check(at *site) {
+	const most = 10 * 365 * 24 * time.Hour
+	if at.scenario.root.Find("clock").Key == nil {
+		at.lacks(`advance needs the setting "clock", which says how the application follows: faketime, provider, {http: ...} or {run: ...}`)
+	} else if a.By > most {
+		at.must("by", errors.New("the clock moves by at most 10 years"))
+	}
+}
+
+func (a *Attempts) check(at *site) {
+	checkAddresses(at, "to", a.To)
+	if at.settings.Mailbox.URL != "" {
+		at.lacks("attempts needs a sink, and this run reads a mailbox")
+	}
+}
+
+func (a *Attachment) check(at *site) {
+	if err := (harness.Mail{Attachments: []harness.Attachment{harness.Attachment(*a)}}).Validate(); err != nil && at.allSure() {
+		at.lacks("%v", err)
 	}
 }

@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,6 +56,13 @@ func (d *decoder) decode(n *yamltree.Node, f field, into reflect.Value) {
 func (d *decoder) composite(n *yamltree.Node, f field, into reflect.Value) {
 	switch into.Kind() {
 	case reflect.Pointer:
+		if f.optional && n.Kind == yamltree.Scalar {
+			var on bool
+			if d.scalar(n, f, &on); !on {
+				return
+			}
+			n = &yamltree.Node{Position: n.Position}
+		}
 		into.Set(reflect.New(into.Type().Elem()))
 		d.object(n, f.key, into.Elem())
 	case reflect.Slice:
@@ -160,8 +168,8 @@ func (d *decoder) scalar(n *yamltree.Node, f field, target any) {
 			wanted = "true or false"
 		}
 	case *time.Duration:
-		if *target, err = time.ParseDuration(strings.ReplaceAll(text, " ", "")); err != nil || *target <= 0 {
-			wanted = "a time above zero with its unit, such as 500ms, 5s or 2m"
+		if *target, err = parseDuration(text); err != nil || *target <= 0 {
+			wanted = "a time above zero with its unit, such as 500ms, 5s, 2m or 7d"
 		}
 	case *time.Time:
 		if *target, err = time.Parse(time.RFC3339, text); err != nil {
@@ -171,6 +179,18 @@ func (d *decoder) scalar(n *yamltree.Node, f field, target any) {
 	if sure && wanted != "" {
 		d.mistake(n.Position, "%s must be %s, not %q", f.key, wanted, text)
 	}
+}
+
+var daysPattern = regexp.MustCompile(`^([0-9]{1,5}(?:\.[0-9]+)?)d([0-9].*)?$`)
+
+// parseDuration takes Go's durations, with days of 24 hours before them.
+func parseDuration(text string) (time.Duration, error) {
+	text = strings.ReplaceAll(text, " ", "")
+	match := daysPattern.FindStringSubmatch(text)
+	if match == nil {
+		return time.ParseDuration(text)
+	}
+	return time.ParseDuration(strings.Repeat(match[1]+"h", 24) + match[2])
 }
 
 // list takes one value for a list of one. Only a program's arguments may be empty.

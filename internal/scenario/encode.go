@@ -56,7 +56,7 @@ func encodeStruct(v reflect.Value) *yamltree.Node {
 	n := &yamltree.Node{Kind: yamltree.Map}
 	var last field
 	for _, f := range fieldsOf(v.Type()) {
-		if value := v.FieldByIndex(f.index); !value.IsZero() {
+		if value := v.FieldByIndex(f.index); !value.IsZero() || f.required && f.zero {
 			n.Set(f.key, encode(value))
 			last = f
 		}

@@ -11,11 +11,11 @@ import (
 
 // field is one key of the format.
 type field struct {
-	key, doc                                 string
-	index                                    []int
-	typ                                      reflect.Type
-	enum                                     []string
-	required, short, zero, filled, arguments bool
+	key, doc                                           string
+	index                                              []int
+	typ                                                reflect.Type
+	enum                                               []string
+	required, short, zero, filled, optional, arguments bool
 }
 
 // target returns the type that the key's value is decoded into in the end.
@@ -57,6 +57,7 @@ func fieldsOf(t reflect.Type) []field {
 			short:     slices.Contains(marks[1:], "short"),
 			zero:      slices.Contains(marks[1:], "zero"),
 			filled:    slices.Contains(marks[1:], "filled"),
+			optional:  slices.Contains(marks[1:], "optional"),
 			arguments: slices.Contains(marks[1:], "arguments"),
 		})
 	}

@@ -8,6 +8,7 @@
 //	short     anything but a mapping in the struct's place is this key's value
 //	zero      a number may be 0
 //	filled    a list may not be empty
+//	optional  a struct may be false, for none
 //	arguments a list is a program and its arguments
 package scenario
 
@@ -18,15 +19,22 @@ import (
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
 )
 
-// file is a whole scenario. What is deferred is decoded when its values are known.
+// file is a whole scenario.
 type file struct {
+	Head
+	Steps []deferred[Step] `key:"steps,required" doc:"What to do and what must hold, in order."`
+}
+
+// Head is all of a scenario but its steps. What is deferred is decoded when its values are known.
+type Head struct {
 	Name        deferred[string] `key:"name" doc:"The scenario's name in reports. The default is the file's."`
 	Description deferred[string] `key:"description" doc:"A note for those who read the file."`
 	Dir         deferred[string] `key:"dir" doc:"The folder at which paths start. The default is the file's."`
 	Vars        deferred[vars]   `key:"vars" doc:"Values by name, used as ${name}, or with their type as ${name:json}. They may use other values."`
 	Settings
-	App   deferred[App]    `key:"app" doc:"The application, started and stopped for each run. Its output is read as evidence."`
-	Steps []deferred[Step] `key:"steps,required" doc:"What to do and what must hold, in order."`
+	App   deferred[App]   `key:"app" doc:"The application, started and stopped for each run. Its output is read as evidence."`
+	Idle  deferred[Idle]  `key:"idle" doc:"A probe that says when the sender has nothing left to send. It is asked at every end."`
+	Clock deferred[Clock] `key:"clock" doc:"How the application follows advance steps: faketime, provider, or a call with ${clock.now} or ${clock.offset}."`
 }
 
 // vars are any values, by name.
@@ -37,8 +45,10 @@ type deferred[T any] struct{ node *yamltree.Node }
 
 // Settings are the options of a run.
 type Settings struct {
-	Within time.Duration `key:"within" doc:"The deadline of each step. The default is 5s."`
-	Settle time.Duration `key:"settle" doc:"The least quiet time that ends a run that was not drained. The default is 200ms."`
+	Strict    bool          `key:"strict" doc:"A warning fails like an error unless it is waived, and an end by quiet alone lasts the whole deadline."`
+	Guarantee string        `key:"guarantee" enum:"exactly_once,at_least_once,at_most_once" doc:"Which copies and losses a lost answer or a crash excuses."`
+	Within    time.Duration `key:"within" doc:"The deadline of each step. The default is 5s."`
+	Settle    time.Duration `key:"settle" doc:"The least quiet time that ends a run that was not drained. The default is 2s."`
 
 	SMTP         SMTP     `key:"smtp" doc:"The run's own SMTP sink."`
 	Server       string   `key:"server" doc:"The URL of a running sentproof serve, used in place of a sink."`
@@ -47,15 +57,38 @@ type Settings struct {
 	TraceHeaders []string `key:"trace_headers" doc:"Further mail headers that carry a trace ID."`
 	Logs         []string `key:"logs" doc:"Files whose new lines are read as evidence."`
 
-	AllowHosts []string          `key:"allow_hosts" doc:"Hosts beyond loopback that may be requested: host, host:port or *.domain."`
-	MapHosts   map[string]string `key:"map_hosts" doc:"Hosts whose requests go to a test server."`
-	CAFile     string            `key:"ca_file" doc:"PEM certificates to trust for HTTPS and IMAP, in place of the system's."`
+	AllowHosts  []string          `key:"allow_hosts" doc:"Hosts beyond loopback that may be requested: host, host:port or *.domain."`
+	MapHosts    map[string]string `key:"map_hosts" doc:"Hosts whose requests go to a test server."`
+	CAFile      string            `key:"ca_file" doc:"PEM certificates to trust for HTTPS and IMAP, in place of the system's."`
+	HTTPHeaders map[string]string `key:"http_headers" doc:"Headers for every http step and probe, and never for a click."`
 
 	Actions         []string          `key:"actions,filled" doc:"The decisions that the agent may take."`
 	MaxRecipients   int               `key:"max_recipients" doc:"The most recipients that a command may have."`
 	RequireEvidence bool              `key:"require_evidence" doc:"Makes all four pieces of evidence mandatory."`
 	Waive           []string          `key:"waive" doc:"Finding rules that do not fail a message."`
 	DKIMKeys        map[string]string `key:"dkim_keys" doc:"DNS records by selector._domainkey.domain. With them, each claimed message's signature is verified."`
+	LinkHosts       []string          `key:"link_hosts,filled" doc:"The hosts that every web link of a claimed mail must lead to: host or *.domain."`
+	Grounded        *Grounded         `key:"grounded,optional" doc:"Every number, amount and address that a reader sees must have been given to the application."`
+	OTel            *OTel             `key:"otel,optional" doc:"Take evidence from OpenTelemetry spans, and make app and run steps export them."`
+}
+
+// Grounded holds mail to the facts that the application was given.
+type Grounded struct {
+	Known []string `key:"known" doc:"Texts whose values count as given, such as the footer's phone number."`
+}
+
+// OTel takes evidence from spans.
+type OTel struct {
+	Tools []string `key:"tools,filled" doc:"The agent's tools that send mail."`
+}
+
+// Idle says when the sender has nothing queued.
+type Idle struct{ Reading }
+
+// Clock is the way in which the application follows the run's clock.
+type Clock struct {
+	Via string `key:"via,short" enum:"faketime,provider" doc:"faketime for an untouched app, or provider if its only timers are scheduled sends."`
+	Call
 }
 
 // SMTP sets up a run's own sink.
@@ -82,7 +115,8 @@ type Program struct {
 
 // App is the application under test.
 type App struct {
-	Run []string `key:"run,arguments" doc:"The program and its arguments. Leave it out for an application that is already running."`
+	Run   []string   `key:"run,arguments" doc:"The program and its arguments. Leave it out for an application that is already running."`
+	Setup [][]string `key:"setup,arguments" doc:"Commands that run once before the application, each a list of arguments."`
 	Program
 	Ready  string        `key:"ready" doc:"A URL that answers below 400, or tcp://host:port, once the application is ready."`
 	Within time.Duration `key:"within" doc:"How long it may take to get ready. The default is 1m."`

@@ -1,12 +1,12 @@
 package scenario
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -37,7 +37,7 @@ func (l *Loader) preflight(source Source) (*Scenario, Mistakes) {
 	}
 	s.givenVars = d.usedVars
 	for i := range d.mistakes {
-		d.mistakes[i].Message = d.Secrets.Hide(d.mistakes[i].Message)
+		d.mistakes[i].Message = d.secrets.Hide(d.mistakes[i].Message)
 	}
 	return s, d.mistakes.inOrder()
 }
@@ -61,13 +61,17 @@ func (d *decoder) checkFile() {
 	}
 	if name := s.root.Find("name").Value; name != nil {
 		text, _ := d.filled(name, "name")
-		s.Name = d.Secrets.Hide(text)
+		s.Name = d.secrets.Hide(text)
 	}
 	whole := d.decodeFile()
 	s.FixedAddr, _ = d.settings.SMTP.ListenAddr()
-	if whole.App.node != nil {
-		d.object(whole.App.node, "app", reflect.ValueOf(new(App)).Elem())
+	app := decodeTop[App](d, "app")
+	decodeTop[Idle](d, "idle")
+	if clock := decodeTop[Clock](d, "clock"); clock != nil {
+		s.ClockVia = cmp.Or(clock.Via, "call")
+		d.checkFakeTime(app)
 	}
+	d.saves = nil
 	d.checkSteps(whole.Steps)
 	d.round = "1"
 	for _, pair := range vars.Pairs {

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
@@ -23,7 +24,9 @@ type Scenario struct {
 	Digest string
 	// FixedAddr is the SMTP address that it names, if any.
 	FixedAddr string
-	Steps     []Outline
+	// ClockVia is "faketime", "provider", "call", or empty if it has no clock.
+	ClockVia string
+	Steps    []Outline
 
 	loader *Loader
 	dir    string
@@ -78,13 +81,13 @@ func (s *Scenario) path(path string) string {
 	return filepath.Join(s.dir, path)
 }
 
-// Binding is a scenario with the values of one run.
+// Binding is a scenario with the values of one run. After [Binding.Settings] it is safe for concurrent use.
 type Binding struct {
-	// Secrets are the credentials among the values that were put in.
-	Secrets credentials.Set
-	// Network holds the host rules, once the settings have been decoded.
-	Network *web.Network
-
+	mu sync.Mutex
+	// secrets are the credentials among the values that were put in.
+	secrets credentials.Set
+	// network holds the host rules, once the settings have been decoded.
+	network  *web.Network
 	scenario *Scenario
 	// run gives the values of a run. It is nil in a preflight.
 	run      func(name string) (string, error)
@@ -130,32 +133,54 @@ func (d *decoder) decodeFile() (whole file) {
 	d.settings = whole.Settings
 	d.settings.overlay(d.scenario.loader.Settings)
 	mailbox, _ := d.settings.Mailbox.Config()
-	d.Secrets.Add(mailbox.Password, d.settings.Mailbox.Token, d.settings.SMTP.Password)
+	d.secrets.Add(mailbox.Password, d.settings.Mailbox.Token, d.settings.SMTP.Password)
+	for name, value := range d.settings.HTTPHeaders {
+		d.secrets.Consider(name, value)
+	}
 
 	roots, _ := d.settings.RootCAs() // the checks have told of any error
 	var err error
-	if d.Network, err = web.NewNetwork(web.Rules{Allow: d.settings.AllowHosts, Map: d.settings.MapHosts, RootCAs: roots}); err != nil {
-		d.Network, _ = web.NewNetwork(web.Rules{})
+	if d.network, err = web.NewNetwork(web.Rules{Allow: d.settings.AllowHosts, Map: d.settings.MapHosts, RootCAs: roots}); err != nil {
+		d.network, _ = web.NewNetwork(web.Rules{})
 	}
 	return whole
 }
 
 // App returns the application, or nil.
-func (b *Binding) App() (*App, error) {
-	n := b.scenario.root.Find("app").Value
+func (b *Binding) App() (*App, error) { return decodeLate[App](b, "app") }
+
+// Idle returns the probe that says when the sender is idle, or nil.
+func (b *Binding) Idle() (*Idle, error) { return decodeLate[Idle](b, "idle") }
+
+// Clock returns the way in which the application follows the clock, with the time as it is now, or nil.
+func (b *Binding) Clock() (*Clock, error) { return decodeLate[Clock](b, "clock") }
+
+func decodeLate[T any](b *Binding, key string) (*T, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	d := b.decoder()
+	value := decodeTop[T](d, key)
+	return value, d.err()
+}
+
+// decodeTop decodes one of the file's top keys, if it is there.
+func decodeTop[T any](d *decoder, key string) *T {
+	n := d.scenario.root.Find(key).Value
 	if n == nil {
-		return nil, nil
+		return nil
 	}
-	d, app := b.decoder(), &App{}
-	d.object(n, "app", reflect.ValueOf(app).Elem())
-	return app, d.err()
+	value := new(T)
+	d.object(n, key, reflect.ValueOf(value).Elem())
+	return value
 }
 
 // Step returns a step with the values that there are now, and with round for ${round}.
 func (b *Binding) Step(outline Outline, round int) (Step, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	d := b.decoder()
 	step := d.decodeStep(outline.node, round)
-	step.Name = b.Secrets.Hide(step.Name)
+	step.Name = b.secrets.Hide(step.Name)
 	return step, d.err()
 }
 
@@ -176,4 +201,15 @@ func (d *decoder) decodeStep(n *yamltree.Node, round int) (step Step) {
 }
 
 // Save keeps a value for later steps.
-func (b *Binding) Save(name string, value json.RawMessage) { b.saved[name] = value }
+func (b *Binding) Save(name string, value json.RawMessage) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.saved[name] = value
+}
+
+// Scrub returns a value without the credentials that a binding has put in.
+func Scrub[T any](b *Binding, value T) T {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return credentials.Scrub(&b.secrets, value)
+}

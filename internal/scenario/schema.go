@@ -17,7 +17,7 @@ func Schema() []byte {
 	defs := definitions{
 		"text":      {Types: []string{"string", "number", "boolean"}},
 		"reference": {Type: "string", Pattern: `\$\{.+\}`},
-		"duration":  orReference(&schema{Type: "string", Pattern: `^([0-9.]+ ?(ns|us|µs|ms|s|m|h) ?)+$`}),
+		"duration":  orReference(&schema{Type: "string", Pattern: `^([0-9.]+ ?(ns|us|µs|ms|s|m|h|d) ?)+$`}),
 		"texts":     {Types: []string{"object", "null"}, AdditionalProperties: &schema{Types: []string{"string", "number", "boolean", "null"}}},
 		"list":      {AnyOf: []*schema{ref("text"), {Type: "array", Items: ref("text")}}},
 	}
@@ -71,8 +71,15 @@ func (defs definitions) of(f field) *schema {
 	}
 	switch f.typ.Kind() {
 	case reflect.Slice:
-		return &schema{Type: "array", MinItems: new(1), Items: defs.of(field{typ: f.typ.Elem()})}
+		list := &schema{Type: "array", Items: defs.of(field{typ: f.typ.Elem()})}
+		if f.required {
+			list.MinItems = new(1)
+		}
+		return list
 	case reflect.Pointer:
+		if f.optional {
+			return &schema{AnyOf: []*schema{defs.named(f.typ.Elem()), {Type: "boolean"}, ref("reference")}}
+		}
 		return defs.named(f.typ.Elem())
 	default:
 		return defs.named(f.typ)
@@ -85,6 +92,9 @@ func (defs definitions) named(t reflect.Type) *schema {
 	defs[name] = object
 	if short := slices.IndexFunc(fields, func(f field) bool { return f.short }); short >= 0 {
 		defs[name] = &schema{AnyOf: []*schema{object, defs.of(fields[short])}}
+		if len(object.Required) == 0 {
+			defs[name].AnyOf = append(defs[name].AnyOf, &schema{Enum: []any{true, nil}})
+		}
 	} else if t == reflect.TypeFor[Step]() {
 		for _, kind := range stepKinds() {
 			object.OneOf = append(object.OneOf, &schema{Required: []string{kind}})

@@ -17,7 +17,9 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/dkimkey"
 	"github.com/sentproof/sentproof/internal/transport/web"
+	"github.com/sentproof/sentproof/internal/verdict/mailcheck"
 )
 
 func (s *Settings) check(at *site) {
@@ -47,6 +49,7 @@ func (s *Settings) check(at *site) {
 	}
 	at.atMostOne("smtp", "server", "mailbox")
 	s.validate(report)
+	checkHeaders(at, "http_headers", s.HTTPHeaders)
 }
 
 // validate reports what is wrong with each key that is set.
@@ -69,6 +72,8 @@ func (s *Settings) validate(report func(key string, err error)) {
 	report("map_hosts", err)
 	_, err = s.RootCAs()
 	report("ca_file", err)
+	report("link_hosts", mailcheck.ValidateLinkHosts(s.LinkHosts))
+	report("dkim_keys", dkimkey.Check(s.DKIMKeys))
 	for _, log := range s.Logs {
 		if info, err := os.Stat(log); err == nil && !info.Mode().IsRegular() {
 			report("logs", fmt.Errorf("the log %s is not a plain file", log))

@@ -28,6 +28,15 @@ func (at *site) has(key string) bool { return at.given[key].Key != nil }
 // sure says that the key is there and that its value is the real one.
 func (at *site) sure(key string) bool { return at.given[key].sure }
 
+func (at *site) allSure() bool {
+	for key := range at.given {
+		if !at.sure(key) {
+			return false
+		}
+	}
+	return true
+}
+
 // wrong reports a key's value.
 func (at *site) wrong(key, format string, args ...any) {
 	at.mistake(at.given[key].Value.Position, format, args...)

@@ -20,6 +20,7 @@ type Action struct {
 	Command     *Command     `key:"command" doc:"Expect a logged command."`
 	Mail        *Mail        `key:"mail" doc:"Expect a delivery, and claim it."`
 	NoMail      *NoMail      `key:"no_mail" doc:"Expect that no unclaimed mail comes."`
+	Attempts    *Attempts    `key:"attempts" doc:"Expect so many tries to send, refused ones too."`
 	Click       *Click       `key:"click" doc:"Follow a link of the last mail: by default its call to action."`
 	Submit      *Submit      `key:"submit" doc:"Fill in and send a form of the last page."`
 	CheckLinks  *CheckLinks  `key:"check_links" doc:"Request the last mail's links and images, and expect each to work."`
@@ -27,6 +28,8 @@ type Action struct {
 	Effect      *Effect      `key:"effect" doc:"Expect a state of the system of record."`
 	Drained     *Drained     `key:"drained" doc:"The sender has nothing left to send: true, or a probe that says when."`
 	Fault       *Fault       `key:"fault" doc:"Make the sink fail on purpose."`
+	Restart     *Restart     `key:"restart" doc:"Stop the application once it is idle, and start it again."`
+	Advance     *Advance     `key:"advance" doc:"Move the run's clock forward, as in 25h or 7d. It needs the setting clock."`
 	Review      *Review      `key:"review" doc:"A question that a person must answer."`
 	Adopt       []string     `key:"adopt,filled" doc:"Trace IDs of the application's own making that belong to this run."`
 }
@@ -44,6 +47,12 @@ type PageChecks struct {
 	NotSees string `key:"not_sees" doc:"Text that the page must not show."`
 }
 
+// Repetition sends a step several times.
+type Repetition struct {
+	Times    int  `key:"times" doc:"How often it is sent in all. One of them must pass the step's checks."`
+	Together bool `key:"together" doc:"Send all of them at once. Alone it means twice."`
+}
+
 // Saving keeps parts of a step's result.
 type Saving struct {
 	Save Save `key:"save" doc:"A name for the whole result, or names with paths into its JSON."`
@@ -58,6 +67,7 @@ type HTTP struct {
 	JSON    JSON              `key:"json" doc:"A JSON body."`
 	Form    map[string]string `key:"form" doc:"A URL-encoded body."`
 	Body    string            `key:"body" doc:"A body, sent as it is."`
+	Repetition
 	PageChecks
 	Saving
 	Deadline
@@ -68,6 +78,7 @@ type Run struct {
 	Args []string `key:"args,required,short,arguments" doc:"The program and its arguments. No shell is involved."`
 	Program
 	Exit string `key:"exit" doc:"The exit status, or any. The default is 0."`
+	Repetition
 	Saving
 	Within time.Duration `key:"within" doc:"How long the program may take. The default for a step is 1m."`
 }
@@ -111,21 +122,42 @@ type Command struct {
 	Subject         string    `key:"subject" doc:"The subject."`
 	CTAURL          string    `key:"cta_url" doc:"The URL of the call to action."`
 	Data            Expected  `key:"data" doc:"The template's data. Objects match as subsets."`
+	Scheduled       bool      `key:"scheduled" doc:"Its not_before is still ahead, so its mail is not missing."`
 	Deadline
 }
 
 // Mail expects a delivery.
 type Mail struct {
 	becomes[harness.Mail]
-	To       string            `key:"to" doc:"An envelope recipient. The default is anyone."`
-	Also     []string          `key:"also" doc:"Further recipients of the same message."`
-	Bcc      []string          `key:"bcc" doc:"Further recipients, who must not be in its headers."`
-	From     string            `key:"from" doc:"The address of the From header."`
-	Subject  string            `key:"subject" doc:"A part of the subject."`
-	Contains []string          `key:"contains,filled" doc:"Texts that the body must show."`
-	Headers  map[string]string `key:"headers" doc:"Headers that must have exactly these values."`
-	Count    int               `key:"count" doc:"How many such messages must come. The default is 1."`
-	Save     Save              `key:"save" doc:"Names for parts of the mail: code, link, link.TEXT, unsubscribe, subject or header.NAME."`
+	To          string            `key:"to" doc:"An envelope recipient. The default is anyone."`
+	Also        []string          `key:"also" doc:"Further recipients of the same message."`
+	Bcc         []string          `key:"bcc" doc:"Further recipients, who must not be in its headers."`
+	From        string            `key:"from" doc:"The address of the From header."`
+	Subject     string            `key:"subject" doc:"A part of the subject."`
+	Contains    []string          `key:"contains,filled" doc:"Texts that the body must show."`
+	Headers     map[string]string `key:"headers" doc:"Headers that must have exactly these values."`
+	NotContains []string          `key:"not_contains,filled" doc:"Texts that must be in neither the subject nor any body."`
+	Matches     []string          `key:"matches,filled" doc:"RE2 patterns that the visible text must match."`
+	Attachments []Attachment      `key:"attachments" doc:"All of its attachments, in any order, inline images aside. [] is none."`
+	Count       int               `key:"count" doc:"How many such messages must come. The default is 1."`
+	Save        Save              `key:"save" doc:"Names for parts of the mail: code, link, link.TEXT, unsubscribe, subject or header.NAME."`
+	Deadline
+}
+
+// Attachment is one attachment that a mail must have.
+type Attachment struct {
+	Filename    string   `key:"filename,short" doc:"A glob, such as invoice-*.pdf."`
+	ContentType string   `key:"content_type" doc:"The media type."`
+	SHA256      string   `key:"sha256" doc:"The hash of its bytes, in hex."`
+	Contains    []string `key:"contains,filled" doc:"Texts that it must hold. Text, CSV, calendars and PDF are read."`
+	NotContains []string `key:"not_contains,filled" doc:"Texts that it must not hold."`
+}
+
+// Attempts counts the tries to send.
+type Attempts struct {
+	becomes[harness.Attempts]
+	To    string `key:"to" doc:"A recipient. The default is anyone."`
+	Count int    `key:"count,required,short,zero" doc:"Exactly so many, from the run's start until the next action."`
 	Deadline
 }
 
@@ -162,6 +194,7 @@ type Form struct {
 type Submit struct {
 	becomes[harness.Submit]
 	Form
+	Repetition
 	PageChecks
 	Saving
 	Deadline
@@ -215,12 +248,25 @@ type Drained struct {
 // Fault is a scripted failure of the sink.
 type Fault struct {
 	becomes[harness.Fault]
-	At    string        `key:"at" enum:"connect,ehlo,auth,mail,rcpt,data,body,ack,quit" doc:"The stage of the SMTP dialogue."`
-	Do    string        `key:"do,required" doc:"drop, stall, greylist, rate_limit or a reply code."`
-	To    string        `key:"to" doc:"Only for mail to this recipient."`
-	Times int           `key:"times" doc:"How often the fault fires. The default is 1."`
-	After int           `key:"after,zero" doc:"How many occasions pass unharmed first."`
-	For   time.Duration `key:"for" doc:"How long a stall, a greylisting or a rate limit lasts."`
+	At     string        `key:"at" enum:"connect,ehlo,auth,mail,rcpt,data,body,ack,quit" doc:"The stage of the SMTP dialogue."`
+	Do     string        `key:"do,required" doc:"drop, stall, greylist, rate_limit, a reply code, or for an app: crash or replica."`
+	To     string        `key:"to" doc:"Only for mail to this recipient."`
+	Times  int           `key:"times" doc:"How often the fault fires. The default is 1."`
+	After  int           `key:"after,zero" doc:"How many occasions pass unharmed first."`
+	Always bool          `key:"always" doc:"The fault fires every time."`
+	For    time.Duration `key:"for" doc:"How long a stall, a greylisting or a rate limit lasts."`
+}
+
+// Restart stops the application and starts it again.
+type Restart struct {
+	becomes[harness.Restart]
+	Signal string `key:"signal,short" enum:"term,kill" doc:"How it is stopped. The default is term."`
+}
+
+// Advance moves the clock.
+type Advance struct {
+	becomes[harness.Advance]
+	By time.Duration `key:"by,required,short" doc:"How far."`
 }
 
 // Review is a question for a person.

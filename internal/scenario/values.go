@@ -27,7 +27,10 @@ var (
 
 // runValues are the names that a run gives values to.
 func runValues() []string {
-	return []string{"trace", "port", "tmp", "smtp.host", "smtp.port", "smtp.addr", "smtp.ca_file", "provider.url", "sentproof"}
+	return []string{
+		"trace", "port", "tmp", "smtp.host", "smtp.port", "smtp.addr", "smtp.ca_file", "provider.url", "sentproof",
+		"clock.now", "clock.offset", "otel.url",
+	}
 }
 
 // expansion is the state of putting values in.
@@ -187,7 +190,7 @@ func (d *decoder) env(ref reference, member string) string {
 	case !set:
 		return d.refuse(ref, "is not set; set it, or give a default as in ${env.%s:-value}", name)
 	}
-	d.Secrets.Consider(name, value)
+	d.secrets.Consider(name, value)
 	return value
 }
 
@@ -199,7 +202,7 @@ func (d *decoder) isVar(name string) bool {
 func (d *decoder) variable(ref reference) string {
 	if value, given := d.scenario.loader.Vars[ref.name]; given {
 		d.usedVars[ref.name] = true
-		d.Secrets.Consider(ref.name, value)
+		d.secrets.Consider(ref.name, value)
 		return value
 	}
 	known, done := d.vars[ref.name]
@@ -261,8 +264,12 @@ func (d *decoder) sample(name, family string) string {
 		return "127.0.0.1"
 	case name == "smtp.addr":
 		return "127.0.0.1:20000"
-	case name == "provider.url":
+	case name == "provider.url", name == "otel.url":
 		return "http://127.0.0.1:20000"
+	case name == "clock.now":
+		return "2026-01-31T09:00:00.000Z"
+	case name == "clock.offset":
+		return "0"
 	case name == "trace":
 		return "0af7651916cd43dd8448eb211c80319c"
 	}

@@ -19,12 +19,12 @@ import (
 // goOnly are the fields and steps of package harness that no key sets.
 var goOnly = []string{
 	"Options.Name", "Options.Sink", "Options.Browser",
-	"Config.Certificate", "Config.Store", "Config.Clock", "Config.Listener",
+	"Config.Certificate", "Config.Store", "Config.Clock", "Config.Listener", "Config.Ledger", "Config.ShareFaults", "Options.InMemory",
 }
 
 // madeOf are the fields of package harness that the runner makes of keys of other names. Scenarios test them.
 var madeOf = []string{
-	"Options.RootCAs", "Options.Mailbox", "Effect.Probe", "Drained.Until",
+	"Options.RootCAs", "Options.Mailbox", "Options.Idle", "Options.Clock", "Options.FakeTime", "Effect.Probe", "App.Replica", "Drained.Until",
 }
 
 // runnersOwn are the fields of the format that the runner acts on itself. Scenarios test them.
@@ -151,4 +151,9 @@ func TestEveryFieldOfAStepIsCarried(t *testing.T) {
 func TestEverySettingIsCarried(t *testing.T) {
 	var settings scenario.Settings
 	checkCarried(t, reflect.ValueOf(&settings).Elem(), func() any { return idleSession().options(settings) })
+}
+
+func TestEveryFieldOfTheAppIsCarried(t *testing.T) {
+	var app scenario.App
+	checkCarried(t, reflect.ValueOf(&app).Elem(), func() any { return carried[harness.App](idleSession(), app) })
 }

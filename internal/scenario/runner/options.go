@@ -17,6 +17,14 @@ func (s *Session) options(settings scenario.Settings) harness.Options {
 	options.SMTP.Addr, _ = settings.SMTP.ListenAddr()
 	options.RootCAs, _ = settings.RootCAs()
 	options.Browser = s.browser
+	switch s.scenario.ClockVia {
+	case "faketime":
+		options.FakeTime = true
+	case "provider":
+		options.Clock = harness.ProviderClock
+	case "call":
+		options.Clock = s.tellTime
+	}
 	if mailbox.URL != "" {
 		config, _ := mailbox.Config()
 		if options.RootCAs != nil {

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,21 +15,22 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness"
-	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/process"
 )
 
 const (
-	// programTime is how long a program may take to end or to get ready, unless its step says.
+	// programTime is how long a program may take to end, unless its step says.
 	programTime = time.Minute
 	// maxOutput is how much of a program's output can be a value.
 	maxOutput = 16 << 20
 )
 
-// outcome is how a program ended.
-type outcome struct {
+var errInterrupted = errors.New("the run was interrupted")
+
+// exit is how a program ended.
+type exit struct {
 	group  *process.Group
 	stdout capped
 	tail   process.Tail
@@ -61,13 +63,15 @@ func (c *capped) bytes() ([]byte, error) {
 	return slices.Clip(c.data), nil
 }
 
-func execute(ctx context.Context, r *scenario.Run, stdout, stderr io.Writer) *outcome {
-	o, within := &outcome{}, cmp.Or(r.Within, programTime)
+func (s *Session) execute(ctx context.Context, r *scenario.Run, stdout, stderr io.Writer) *exit {
+	o, within := &exit{}, cmp.Or(r.Within, programTime)
 	if ctx.Err() != nil {
 		o.err = errInterrupted
 		return o
 	}
 	command := r.Command(r.Args)
+	command.Env = s.run.Env()
+	maps.Copy(command.Env, r.Env)
 	command.LeaveDaemons = true // such as a build tool's, which is not the application
 	o.group, o.err = process.Start(command, io.MultiWriter(&o.stdout, &o.tail, stdout), io.MultiWriter(&o.tail, stderr))
 	if o.err != nil {
@@ -91,39 +95,19 @@ func execute(ctx context.Context, r *scenario.Run, stdout, stderr io.Writer) *ou
 }
 
 // trigger runs a program whose output is evidence.
-func (s *Session) trigger(ctx context.Context, r *scenario.Run) *outcome {
-	o := execute(ctx, r, s.run.Evidence(), s.run.Evidence())
+func (s *Session) trigger(ctx context.Context, r *scenario.Run) *exit {
+	o := s.execute(ctx, r, s.run.Evidence(), s.run.Evidence())
 	if o.group != nil && o.group.Alive() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.groups = append(s.groups, o.group)
 	}
 	return o
 }
 
-func (s *Session) runProgram(ctx context.Context, outline scenario.Outline, r *scenario.Run) harness.Result {
-	step := newStep(outline)
-	step.Name, step.Started = cmp.Or(outline.Name, "run "+filepath.Base(r.Args[0])), time.Now()
-	o := s.trigger(ctx, r)
-	stdout, err := o.stdout.bytes()
-	if o.err != nil || len(r.Save) == 0 {
-		err = o.err
-	}
-	check := record.Check{Status: record.Pass, Want: "exit status " + cmp.Or(r.Exit, "0"), Waited: time.Since(step.Started)}
-	switch {
-	case o.wrongExit:
-		check.Status, check.Got, check.Next = record.Fail, err.Error(), "see from the later checks how much of its job it did"
-	case err != nil:
-		check.Status, check.Got, check.Next = record.Unknown, err.Error(), "it may have done a part of its job: look before you run it again"
-	default:
-		check.Got = o.group.Status().String()
-	}
-	step.Checks, step.Output = []record.Check{check}, o.tail.String()
-	s.run.Note(step)
-	return harness.Result{Step: step, Failed: err != nil, Body: stdout}
-}
-
-func probeProgram(r *scenario.Run) harness.Probe {
+func (s *Session) probeProgram(r *scenario.Run) harness.Probe {
 	return func(ctx context.Context) (json.RawMessage, error) {
-		o := execute(ctx, r, io.Discard, io.Discard)
+		o := s.execute(ctx, r, io.Discard, io.Discard)
 		if o.group != nil {
 			o.group.Stop()
 		}

@@ -6,12 +6,13 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 
 	"github.com/sentproof/sentproof/harness/browser"
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/scenario"
-	"github.com/sentproof/sentproof/internal/text/credentials"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 // Runner runs scenarios. It is safe for concurrent use, and must be closed.
@@ -117,19 +118,25 @@ func (r *Runner) Once(ctx context.Context, file *scenario.Scenario) (*record.Rec
 func (r *Runner) newSession(file *scenario.Scenario) *Session {
 	s := &Session{scenario: file, values: values{sentproof: cmp.Or(r.Sentproof, "sentproof")}}
 	s.binding = file.Bind(s.values.get)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.browser != nil {
-		s.browser = r.browser
-	}
+	s.browser = sharedBrowser{r}
 	return s
+}
+
+// sharedBrowser is the runner's browser, which is looked for when a step first asks for it.
+type sharedBrowser struct{ runner *Runner }
+
+func (b sharedBrowser) NewSession(ctx context.Context, network *web.Network, jar http.CookieJar) (web.Session, error) {
+	if err := b.runner.findBrowser(); err != nil {
+		return nil, err
+	}
+	return b.runner.browser.NewSession(ctx, network, jar)
 }
 
 // outcome takes the credentials that were put in out of a run. Mail is evidence, and stays as it was sent.
 func (s *Session) outcome(rec *record.Record, verdict record.Verdict) Outcome {
 	rest := *rec
 	rest.Messages = nil
-	rest = credentials.Scrub(&s.binding.Secrets, rest)
+	rest = scenario.Scrub(s.binding, rest)
 	rest.Messages = rec.Messages
-	return Outcome{Record: &rest, Verdict: credentials.Scrub(&s.binding.Secrets, verdict), Values: s.values.made}
+	return Outcome{Record: &rest, Verdict: scenario.Scrub(s.binding, verdict), Values: s.values.made}
 }

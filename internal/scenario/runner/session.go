@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/harness"
@@ -20,8 +21,10 @@ type Session struct {
 	values   values
 	browser  harness.Browser
 	run      *harness.Run
-	app      *application
 	logs     []*followed
+
+	// mu guards what follows, which steps that are done side by side share.
+	mu sync.Mutex
 	// groups are the programs of run steps, whose children may work on until the run ends.
 	groups []*process.Group
 
@@ -58,6 +61,7 @@ func (s *Session) start(ctx context.Context, settings scenario.Settings, options
 		s.logs = append(s.logs, follow(path, s.run.Evidence()))
 	}
 	s.startApp(ctx)
+	s.setIdle()
 	return nil
 }
 
@@ -107,7 +111,9 @@ func blockedStep(outline scenario.Outline) record.Step {
 // playStep does a step of the file, unless an earlier failure has left it without a meaning.
 func (s *Session) playStep(ctx context.Context, outline scenario.Outline, following []scenario.Outline) {
 	s.catchUp()
-	s.checkApp()
+	if s.run.CheckApp() != nil {
+		s.failed, s.triggerPending = true, true
+	}
 	step, err := s.binding.Step(outline, 1)
 	outline.Name = cmp.Or(step.Name, outline.Name)
 	traits := outline.Traits()
@@ -136,6 +142,8 @@ func (s *Session) do(ctx context.Context, t task) harness.Result {
 		s.save(t, result)
 		return result
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.failed = true
 	// Observing goes on after a trigger, since one that failed may have done a part of its job.
 	if traits := t.outline.Traits(); traits.Triggers {
@@ -159,6 +167,8 @@ func (s *Session) isBlocked(outline scenario.Outline) bool {
 
 // failBeside records a failure that belongs with a step, but is not the step's own.
 func (s *Session) failBeside(at scenario.Outline, name string, check record.Check) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.failed = true
 	s.extraSteps = append(s.extraSteps, record.Step{
 		Kind: record.StepApp, Name: name, Place: at.Place, Ended: time.Now(), Checks: []record.Check{check},
@@ -172,12 +182,12 @@ func (s *Session) catchUp() {
 }
 
 func (s *Session) stopPrograms() {
-	s.checkApp()
-	for _, group := range s.groups {
+	s.run.StopApp()
+	s.mu.Lock()
+	groups := s.groups
+	s.mu.Unlock()
+	for _, group := range groups {
 		group.Stop()
-	}
-	if s.app != nil {
-		s.app.group.Stop()
 	}
 	for _, log := range s.logs {
 		if err := log.stop(); err != nil {

@@ -59,7 +59,7 @@ func (s *Session) effect(e *scenario.Effect) *harness.Effect {
 	case e.HTTP != nil:
 		effect.Probe = s.run.Fetch(carried[harness.Request](s, e.HTTP))
 	case e.Run != nil:
-		effect.Probe = probeProgram(e.Run)
+		effect.Probe = s.probeProgram(e.Run)
 	}
 	return &effect
 }

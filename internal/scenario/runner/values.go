@@ -3,7 +3,10 @@ package runner
 import (
 	"net"
 	"os"
+	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/internal/transport/process"
@@ -13,11 +16,22 @@ import (
 type values struct {
 	run       *harness.Run
 	sentproof string
-	made      map[string]string
-	cleanups  []func()
+
+	mu       sync.Mutex
+	made     map[string]string
+	cleanups []func()
 }
 
 func (v *values) get(name string) (string, error) {
+	// The clock's values change.
+	switch name {
+	case "clock.now":
+		return time.Now().Add(v.run.ClockOffset()).UTC().Format("2006-01-02T15:04:05.000Z07:00"), nil
+	case "clock.offset":
+		return strconv.FormatFloat(v.run.ClockOffset().Seconds(), 'f', -1, 64), nil
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	if value, ok := v.made[name]; ok {
 		return value, nil
 	}
@@ -51,6 +65,8 @@ func (v *values) make(name string) (string, error) {
 		return v.run.Address(member), nil
 	case name == "provider.url":
 		return v.run.ProviderURL()
+	case name == "otel.url":
+		return v.run.OTLPEndpoint()
 	case name == "smtp.ca_file":
 		return v.run.CAFile()
 	case name == "smtp.host":
@@ -64,7 +80,17 @@ func (v *values) make(name string) (string, error) {
 	}
 }
 
+// forReplica is like get, but has ports of its own.
+func (v *values) forReplica(name string) (string, error) {
+	if family, _, _ := strings.Cut(name, "."); family == "port" {
+		name += ".of a replica"
+	}
+	return v.get(name)
+}
+
 func (v *values) release() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for _, cleanup := range v.cleanups {
 		cleanup()
 	}
