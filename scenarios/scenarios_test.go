@@ -109,8 +109,13 @@ func TestBundledSuiteFailsANotifierThatDoesNothing(t *testing.T) {
 func run(t *testing.T, text string) (scenarios.Result, string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "test.yml")
-	testkit.Must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "[@", `["${sentproof}"`)), 0o600))
-	results, err := scenarios.Run(t.Context(), path, options(t))
+	text = strings.ReplaceAll(text, "[@", `["${sentproof}"`)
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
+	o := options(t)
+	if !strings.Contains(text, "${sentproof}") {
+		o.Vars = nil
+	}
+	results, err := scenarios.Run(t.Context(), path, o)
 	testkit.Must(t, err)
 	return results[0], report.Run{Record: results[0].Record, Verdict: results[0].Verdict}.Explain()
 }

@@ -30,6 +30,7 @@ type commands struct {
 	Diagnose diagnoseCmd `cmd:"" help:"Find duplicate mail and name its cause."`
 	Serve    serveCmd    `cmd:"" help:"Run a lasting sink with a web inbox, IMAP and an HTTP API."`
 	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Offer the same abilities to a coding agent, over stdio."`
+	RPC      rpcCmd      `cmd:"" name:"rpc" help:"Offer the engine to tests in other languages, over stdio."`
 	Schema   schemaCmd   `cmd:"" help:"Print the JSON Schema of a scenario file."`
 
 	Notifier notifierCmd `cmd:"" hidden:""`

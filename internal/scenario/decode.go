@@ -98,8 +98,11 @@ func (d *decoder) object(n *yamltree.Node, name string, into reflect.Value) {
 			at.unknownKey(pair.Key, keysOf(into.Type()))
 			continue
 		}
-		before := d.unsure
-		d.decode(pair.Value, fields[i], into.FieldByIndex(fields[i].index))
+		f, before := fields[i], d.unsure
+		if n.Kind != yamltree.Map {
+			f.key = name // a short form's own key is not in the file
+		}
+		d.decode(pair.Value, f, into.FieldByIndex(f.index))
 		at.given[pair.Key.Text] = given{pair, d.unsure == before}
 	}
 	for _, f := range fields {

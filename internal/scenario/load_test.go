@@ -28,7 +28,7 @@ var mistakes = []string{
 	"vars: {a: '${b}', b: '${a}'}\nsteps:\n- mail: {subject: '${a}'}", "steps:\n- mail: {to: [", "steps:\n\t- mail:", "steps:\n- mail:\n---\nsteps:\n- mail:",
 	"steps:\n- mail: {matches: ['a(']}", "steps:\n- mail: {attachments: }", "steps:\n- mail: {attachments: [{sha256: abc}]}", "steps:\n- mail: {not_contains: []}",
 	"steps:\n- attempts: {to: a@b.test}", "steps:\n- fault: {at: rcpt, do: 451, always: true, times: 2}\n- mail:", "dir: gone\nsteps:\n- mail:",
-	"link_hosts: ['https://a.test/']\nsteps:\n- mail:", "grounded: maybe\nsteps:\n- mail:", "guarantee: at_least_one\nsteps:\n- mail:",
+	"link_hosts: ['a b']\nsteps:\n- mail:", "grounded: maybe\nsteps:\n- mail:", "guarantee: at_least_one\nsteps:\n- mail:",
 	"http_headers: {'a b': c}\nsteps:\n- mail:", "idle: true\nsteps:\n- mail:", "app: {setup: [go, version]}\nsteps:\n- mail:", "app: {setup: [[./gone.sh]]}\nsteps:\n- mail:",
 	"steps:\n- restart:\n- mail:", "steps:\n- fault: {do: crash}\n- mail:", "steps:\n- http: {url: 'http://127.0.0.1/', times: 1, together: true}\n- mail:",
 	"steps:\n- effect: {http: {url: 'http://127.0.0.1/', times: 2}, want: 1}", "steps:\n- advance: 7d\n- mail:", "clock: provider\nsteps:\n- advance: 7 days\n- mail:",

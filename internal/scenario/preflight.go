@@ -18,12 +18,8 @@ import (
 func (l *Loader) preflight(source Source) (*Scenario, Mistakes) {
 	doc := yamltree.Parse(source.Text)
 	digest := sha256.Sum256([]byte(strings.Join(doc.Lines, "\n")))
-	s := &Scenario{
-		Name: strings.TrimSuffix(filepath.Base(source.File), filepath.Ext(source.File)),
-		File: source.File, Digest: hex.EncodeToString(digest[:8]),
-		loader: l, root: doc.Root, lines: doc.Lines, vars: map[string]*yamltree.Node{},
-	}
-	s.dir, _ = filepath.Abs(filepath.Dir(l.resolve(source.File))) // without a working folder, files are not found
+	s := l.newScenario(source.File, doc.Root)
+	s.Digest, s.lines = hex.EncodeToString(digest[:8]), doc.Lines
 	d := s.Bind(nil).decoder()
 	for _, problem := range doc.Problems {
 		d.mistake(problem.Position, "%s", problem.Message)
@@ -33,7 +29,8 @@ func (l *Loader) preflight(source Source) (*Scenario, Mistakes) {
 	case root.Find("steps").Key == nil && !slices.ContainsFunc(root.Pairs, func(p yamltree.Pair) bool { return nearest(p.Key.Text, []string{"steps"}) != "" }):
 		d.mistake(root.Position, `this checks nothing: a scenario needs "steps". Other YAML is passed over if its name or its folder's starts with _`)
 	default:
-		d.checkFile()
+		d.checkSteps(d.checkHead().Steps)
+		d.checkVars()
 	}
 	s.givenVars = d.usedVars
 	for i := range d.mistakes {
@@ -42,7 +39,17 @@ func (l *Loader) preflight(source Source) (*Scenario, Mistakes) {
 	return s, d.mistakes.inOrder()
 }
 
-func (d *decoder) checkFile() {
+func (l *Loader) newScenario(file string, root *yamltree.Node) *Scenario {
+	s := &Scenario{
+		Name: strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), File: file,
+		loader: l, root: root, vars: map[string]*yamltree.Node{},
+	}
+	s.dir, _ = filepath.Abs(filepath.Dir(l.resolve(file))) // without a working folder, files are not found
+	return s
+}
+
+// checkHead decodes all but the steps.
+func (d *decoder) checkHead() file {
 	s := d.scenario
 	vars := s.root.Find("vars").Value
 	if vars == nil {
@@ -72,11 +79,17 @@ func (d *decoder) checkFile() {
 		d.checkFakeTime(app)
 	}
 	d.saves = nil
-	d.checkSteps(whole.Steps)
+	return whole
+}
+
+// checkVars finds the mistakes of the vars that nothing has used.
+func (d *decoder) checkVars() {
 	d.round = "1"
-	for _, pair := range vars.Pairs {
-		if d.isVar(pair.Key.Text) {
-			d.variable(reference{pair.Key.Text, pair.Key})
+	if vars := d.scenario.root.Find("vars").Value; vars != nil {
+		for _, pair := range vars.Pairs {
+			if d.isVar(pair.Key.Text) {
+				d.variable(reference{pair.Key.Text, pair.Key})
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,6 +29,8 @@ type Scenario struct {
 	ClockVia string
 	Steps    []Outline
 
+	// open says that its steps come one by one, and not from a file.
+	open   bool
 	loader *Loader
 	dir    string
 	lines  []string
@@ -51,10 +54,20 @@ type Outline struct {
 
 // Place returns the file and line of one of the file's top keys.
 func (s *Scenario) Place(key string) string {
+	if s.open {
+		return ""
+	}
 	if found := s.root.Find(key).Key; found != nil {
 		return fmt.Sprintf("%s:%d", s.File, found.Line)
 	}
 	return s.File
+}
+
+// NeedsOwnSink says whether the scenario has a setting that a sink which others use too could not follow.
+func (s *Scenario) NeedsOwnSink() bool {
+	return slices.ContainsFunc([]string{"smtp", "server", "mailbox", "clock", "app", "inbound", "webhooks"}, func(key string) bool {
+		return s.root.Find(key).Key != nil
+	})
 }
 
 // Refuse returns a mistake at one of the file's top keys.
@@ -128,7 +141,11 @@ func (b *Binding) Settings() (Settings, error) {
 
 func (d *decoder) decodeFile() (whole file) {
 	d.early = true
-	d.object(d.scenario.root, "a scenario", reflect.ValueOf(&whole).Elem())
+	if d.scenario.open {
+		d.object(d.scenario.root, "settings", reflect.ValueOf(&whole.Head).Elem())
+	} else {
+		d.object(d.scenario.root, "a scenario", reflect.ValueOf(&whole).Elem())
+	}
 	d.early = false
 	d.settings = whole.Settings
 	d.settings.overlay(d.scenario.loader.Settings)

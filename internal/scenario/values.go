@@ -103,7 +103,7 @@ func (d *decoder) refuse(ref reference, format string, args ...any) string {
 
 // locate finds a part of a scalar in the source, or else gives the scalar's start.
 func (s *Scenario) locate(n *yamltree.Node, part string) yamltree.Position {
-	for line := n.Line; line <= min(n.Line+100, len(s.lines)); line++ {
+	for line := max(n.Line, 1); line <= min(n.Line+100, len(s.lines)); line++ {
 		text, skipped := s.lines[line-1], 0
 		if len(text) > 1000 {
 			break

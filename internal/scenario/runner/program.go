@@ -70,7 +70,9 @@ func (s *Session) execute(ctx context.Context, r *scenario.Run, stdout, stderr i
 		return o
 	}
 	command := r.Command(r.Args)
-	command.Env = s.run.Env()
+	if command.Env, o.err = s.run.Env(); o.err != nil {
+		return o
+	}
 	maps.Copy(command.Env, r.Env)
 	command.LeaveDaemons = true // such as a build tool's, which is not the application
 	o.group, o.err = process.Start(command, io.MultiWriter(&o.stdout, &o.tail, stdout), io.MultiWriter(&o.tail, stderr))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/browser"
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/report"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/transport/web"
 )
@@ -101,6 +102,9 @@ type Outcome struct {
 	Values map[string]string
 }
 
+// Explain writes the verdict for a terminal.
+func (o Outcome) Explain() string { return report.Run{Record: o.Record, Verdict: o.Verdict}.Explain() }
+
 // Play does one run of a scenario, with a fresh trace, sink and application.
 func (r *Runner) Play(ctx context.Context, file *scenario.Scenario) Outcome {
 	defer r.takeTurn(file)()
@@ -138,5 +142,5 @@ func (s *Session) outcome(rec *record.Record, verdict record.Verdict) Outcome {
 	rest.Messages = nil
 	rest = scenario.Scrub(s.binding, rest)
 	rest.Messages = rec.Messages
-	return Outcome{Record: &rest, Verdict: scenario.Scrub(s.binding, verdict), Values: s.values.made}
+	return Outcome{Record: &rest, Verdict: scenario.Scrub(s.binding, verdict), Values: s.values.all()}
 }

@@ -19,6 +19,7 @@ type Session struct {
 	scenario *scenario.Scenario
 	binding  *scenario.Binding
 	values   values
+	settings scenario.Settings
 	browser  harness.Browser
 	run      *harness.Run
 	logs     []*followed
@@ -34,6 +35,9 @@ type Session struct {
 	triggerPending bool
 	// extraSteps are failures that are no step's own. They are recorded last, so that the steps keep their numbers.
 	extraSteps []record.Step
+	// targets are the mails and pages that the caller of an open session can name.
+	targets              map[string]harness.Result
+	mailCount, pageCount int
 }
 
 // play does all of the scenario.
@@ -56,7 +60,7 @@ func (s *Session) start(ctx context.Context, settings scenario.Settings, options
 	if s.run, err = harness.Start(ctx, options); err != nil {
 		return err
 	}
-	s.values.run = s.run
+	s.settings, s.values.run = settings, s.run
 	for _, path := range settings.Logs {
 		s.logs = append(s.logs, follow(path, s.run.Evidence()))
 	}

@@ -17,6 +17,8 @@ type task struct {
 	step    scenario.Step
 	// following are the steps after it, as far as they are known.
 	following []scenario.Outline
+	// on is the result of the step whose mail or page it acts on, if that is not the last.
+	on *harness.Result
 }
 
 func (s *Session) perform(ctx context.Context, t task) harness.Result {
@@ -25,6 +27,9 @@ func (s *Session) perform(ctx context.Context, t task) harness.Result {
 	}
 	if line, ok := t.step.Body().(interface{ Trace() string }); ok && line.Trace() != "" && line.Trace() != s.run.TraceID() {
 		s.run.Adopt(line.Trace())
+	}
+	if t.on != nil {
+		return s.run.DoOn(ctx, *t.on, label(t.outline), s.translate(t))
 	}
 	return s.run.Do(ctx, label(t.outline), s.translate(t))
 }

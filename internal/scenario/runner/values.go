@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"maps"
 	"net"
 	"os"
 	"strconv"
@@ -78,6 +79,12 @@ func (v *values) make(name string) (string, error) {
 	default:
 		return v.run.SMTPAddr(), nil
 	}
+}
+
+func (v *values) all() map[string]string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return maps.Clone(v.made)
 }
 
 // forReplica is like get, but has ports of its own.
