@@ -93,11 +93,13 @@ func (c copySet) amongCommands(decision string, commands []lineage.Line) diagnos
 	first, last := commands[0], commands[len(commands)-1]
 	for _, field := range []struct{ name, a, b string }{{"scopes", first.Scope, last.Scope}, {"templates", first.Template, last.Template}} {
 		if field.a != "" && field.b != "" && field.a != field.b {
-			return certain(record.RecipientOverlap, "%s reaches %s through the %s %s and %s", decision, c.to, field.name, field.a, field.b)
+			return certain(record.RecipientOverlap,
+				"%s reaches %s through the %s %s and %s", decision, c.to, field.name, field.a, field.b)
 		}
 	}
 	if crosses(first.Recipients, last.Recipients) {
-		return certain(record.RecipientOverlap, "%s led to %s for different lists, and %s is on more than one", decision, called(commands), c.to)
+		return certain(record.RecipientOverlap,
+			"%s led to %s for different lists, and %s is on more than one", decision, called(commands), c.to)
 	}
 	// A command that was there before the first copy went out is no answer to how that went.
 	if !last.Time.Before(c.copies[0].send.Time) || last.Time.IsZero() {
@@ -164,7 +166,8 @@ func (c copySet) belowCommand() diagnosis {
 	case c.every(func(d delivery) bool { return !d.ancestry.Inferred && len(d.ancestry.Of[record.KindSend]) == 0 }):
 		return certain(record.ExecutorRetry, "one run of the tool, %s, sent the mail more than once", command)
 	case len(sends) > 1 && first.send.Result == record.SendFailed:
-		return certain(record.ExecutorRetry, "%s was sent again after a send that was logged as failed, though its mail was delivered", command)
+		return certain(record.ExecutorRetry,
+			"%s was sent again after a send that was logged as failed, though its mail was delivered", command)
 	case len(sends) > 1:
 		return certain(record.ExecutorRetry, "%s led to %s", command, called(sends))
 	}
@@ -193,7 +196,8 @@ func (c copySet) amongSenders(command string) (diagnosis, bool) {
 		senders = fmt.Sprintf("the hosts %s", list(c.hosts()))
 	}
 	if first := c.copies[0].send; first.Result == record.SendFailed && c.copies[1].send.Attempt > first.Attempt {
-		return certain(record.ExecutorRetry, "%s was logged as failed though its mail was delivered, and was tried again (by %s)", command, senders), true
+		return certain(record.ExecutorRetry,
+			"%s was logged as failed though its mail was delivered, and was tried again (by %s)", command, senders), true
 	}
 	return certain(record.ConcurrentWorkers, "%s was sent by %s", command, senders), true
 }

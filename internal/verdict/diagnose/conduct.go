@@ -104,7 +104,8 @@ func temporaryFailures(to string, history []outcome, drained bool) (record.Check
 		if !retried[i] && !refused.has(o.mail) {
 			check.Status, check.Want = record.Fail, "another try after "+describeFailure(o.refusal.Failure)
 			check.Got = "none, and the sender has nothing queued: the mail is lost"
-			check.Next = "A 4xx reply asks for another try later. Check the reply to the final dot too: some clients only return it on close."
+			check.Next = "A 4xx reply asks for another try later. Check the reply to the final dot too: some clients only " +
+				"return it on close."
 			return check, drained
 		}
 		refused.add(o.mail)

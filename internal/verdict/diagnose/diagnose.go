@@ -60,12 +60,6 @@ func Diagnose(in Input, drained bool) ([]record.Duplicate, []record.Check) {
 	return a.duplicates(""), a.conduct(drained)
 }
 
-// Conduct returns the checks of [Diagnose] alone.
-func Conduct(in Input, drained bool) []record.Check {
-	_, checks := Diagnose(in, drained)
-	return checks
-}
-
 // Timeline draws the input as trees, with any fork marked.
 func Timeline(in Input) []record.Node {
 	a := in.analyze()

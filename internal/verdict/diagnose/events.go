@@ -15,7 +15,8 @@ func (c copySet) amongEvents(events []lineage.Line, below []record.Cause) diagno
 	replayed := slices.IndexFunc(events, func(s lineage.Line) bool { return s.ID != "" && s.Logged() && arrivals[lineage.Occurrence(s)] > 1 })
 	if replayed >= 0 && c.every(func(d delivery) bool { return agreed(d.ancestry.Of[record.KindEvent], lineage.Occurrence) != "" }) {
 		event := events[replayed]
-		return certain(record.CallbackReplay, "event %s arrived %d times, and more than one arrival led to mail", event.ID, arrivals[lineage.Occurrence(event)])
+		return certain(record.CallbackReplay,
+			"event %s arrived %d times, and more than one arrival led to mail", event.ID, arrivals[lineage.Occurrence(event)])
 	}
 	// Two IDs from one source may be one event that was numbered anew as it came again.
 	separate := len(distinct(events, func(l lineage.Line) string { return l.Source })) > 1
@@ -30,7 +31,8 @@ func (c copySet) amongEvents(events []lineage.Line, below []record.Cause) diagno
 		causes = append(causes, below...)
 	}
 	if len(causes) == 1 {
-		return certain(record.EventOverlap, "%s each led to this mail, and the copies share %s", nameEvents(events), sharedThing(c.basis))
+		return certain(record.EventOverlap,
+			"%s each led to this mail, and the copies share %s", nameEvents(events), sharedThing(c.basis))
 	}
 	return diagnosis{
 		causes: causes,

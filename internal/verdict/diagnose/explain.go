@@ -19,25 +19,35 @@ const (
 func remedy(cause record.Cause) string {
 	switch cause {
 	case record.CallbackReplay:
-		return "Make the idempotency key from the event's own ID, so that a replay arrives at the same key, and answer the webhook before doing its work."
+		return "Make the idempotency key from the event's own ID, so that a replay arrives at the same key, and " +
+			"answer the webhook before doing its work."
 	case record.AgentRetry:
-		return "Make the idempotency key from the event and the action, never from the agent's run, and let the tool refuse a key that is spent."
+		return "Make the idempotency key from the event and the action, never from the agent's run, and let the " +
+			"tool refuse a key that is spent."
 	case record.ExecutorRetry:
-		return "Spend the idempotency key before sending, in one atomic step. Once the server has accepted a message, never send it again, whatever fails afterwards."
+		return "Spend the idempotency key before sending, in one atomic step. Once the server has accepted a " +
+			"message, never send it again, whatever fails afterwards."
 	case record.ConcurrentWorkers:
-		return "Let a worker claim the command atomically (a row lock, or a lease that outlasts the send) before sending it. Cluster the replicas, or schedule on one."
+		return "Let a worker claim the command atomically (a row lock, or a lease that outlasts the send) before " +
+			"sending it. Cluster the replicas, or schedule on one."
 	case record.LostAck:
-		return "Treat no reply to a message as unknown, not as failed: look before sending again, and wait longer for that reply (RFC 5321 allows 10 minutes)."
+		return "Treat no reply to a message as unknown, not as failed: look before sending again, and wait " +
+			"longer for that reply (RFC 5321 allows 10 minutes)."
 	case record.BatchReplay:
-		return "Record each recipient's outcome as it happens, and resume only for those whose failure was temporary or who were not reached."
+		return "Record each recipient's outcome as it happens, and resume only for those whose failure was " +
+			"temporary or who were not reached."
 	case record.RecipientOverlap:
 		return "Merge the recipients by address before sending, and start each message with an empty list."
 	case record.CrashReplay:
-		return "Note each send durably as soon as it is accepted. A stop can still fall between the two, so keep the Message-ID on a resend and promise at_least_once, or mark before sending and promise at_most_once."
+		return "Note each send durably as soon as it is accepted. A stop can still fall between the two, so keep " +
+			"the Message-ID on a resend and promise at_least_once, or mark before sending and promise " +
+			"at_most_once."
 	case record.EventOverlap:
-		return "Let only one of these events send the mail, or make the idempotency key from what they are both about, such as the order, and spend it before sending."
+		return "Let only one of these events send the mail, or make the idempotency key from what they are both " +
+			"about, such as the order, and spend it before sending."
 	default:
-		return "Give each logical send one stable idempotency key, and spend it before sending. That stops every cause but a lost 250."
+		return "Give each logical send one stable idempotency key, and spend it before sending. That stops every " +
+			"cause but a lost 250."
 	}
 }
 
@@ -133,15 +143,18 @@ func (c copySet) warnings(cause record.Cause) []string {
 		warn(true, contentAlone, "the copies match within "+wording.Duration(c.Window))
 	}
 	warn(c.basis == byPileUp, "The messages differ, so %s was also sent mail meant for others: treat it as a disclosure.", c.to)
-	warn(c.graph.Len() > 0 && len(unlogged.copies) > 0, "The log does not account for %d of the copies; another process may have a log of its own.", len(unlogged.copies))
+	warn(c.graph.Len() > 0 && len(unlogged.copies) > 0,
+		"The log does not account for %d of the copies; another process may have a log of its own.", len(unlogged.copies))
 	for i, d := range c.copies[:min(len(c.copies), maxListed)] {
 		switch {
 		case d.send.Result == record.SendFailed && c.attempts[d.attempt] == nil:
-			warn(true, "The log and the mail disagree: copy %d was delivered, but logged as failed. A lost 250 looks like that too; log it as \"unknown\".", i+1)
+			warn(true,
+				"The log and the mail disagree: copy %d was delivered, but logged as failed. A lost 250 looks like that too; log it as \"unknown\".", i+1)
 		case d.send.Result == record.SendFailed || d.send.Result == record.SendUnknown && c.acknowledged(d.Digest):
 			warn(true, "The log and the wire disagree: copy %d was delivered, but logged as %s.", i+1, d.send.Result)
 		}
-		warn(cause != record.LostAck && cause != record.CrashReplay && c.unacknowledged(d.Digest), "The 250 for copy %d was lost as well, which may have set off a retry.", i+1)
+		warn(cause != record.LostAck && cause != record.CrashReplay && c.unacknowledged(d.Digest),
+			"The 250 for copy %d was lost as well, which may have set off a retry.", i+1)
 	}
 	warn(!differ(c, func(d delivery) sum { return d.content }) && differ(c, func(d delivery) [2]sum { return [2]sum{d.links, d.codes} }),
 		"Each copy has its own tokens or codes: check whether those of the first still work.")

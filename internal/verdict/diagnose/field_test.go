@@ -295,7 +295,8 @@ func TestConduct(t *testing.T) {
 			s.mail(ana, "1@app", "Hi", "hi")
 		}
 		var got []record.Status
-		for _, check := range diagnose.Conduct(s.Input, c.drained) {
+		_, checks := diagnose.Diagnose(s.Input, c.drained)
+		for _, check := range checks {
 			got = append(got, check.Status)
 		}
 		testkit.Equal(t, c.name, got, c.want)

@@ -22,12 +22,14 @@ func (c copySet) cause() diagnosis {
 	doubt := c.graph.Doubt(first.attempt, first.Arrived)
 	if doubt.Stop != nil && explains(c.graph, doubt, first.Digest, second.Digest) && second.Arrived.After(doubt.Stop.Time) &&
 		(looksLikeResend || f.causes[0] == record.CallbackReplay) && !c.sawQuitFail(first) {
-		return certain(record.CrashReplay, "the first copy was stored, the application was %s before it had noted so, and it sent the mail again",
+		return certain(record.CrashReplay,
+			"the first copy was stored, the application was %s before it had noted so, and it sent the mail again",
 			stopped(*doubt.Stop))
 	}
 	hazard, ok := c.lastHazard(first, second)
 	if refusal, at, replayed := c.batchAfterFault(first, second); open && replayed && (!ok || at.After(hazard.Time)) {
-		return certain(record.BatchReplay, "the run made other mail fail (%s), and the batch was sent again to %s, who had been served", refusal, c.to)
+		return certain(record.BatchReplay,
+			"the run made other mail fail (%s), and the batch was sent again to %s, who had been served", refusal, c.to)
 	}
 	isStop := hazard.Kind == record.HazardCrash || hazard.Kind == record.HazardRestart
 	switch {
@@ -79,8 +81,10 @@ func (c copySet) causeOfHazard(hazard record.Hazard, first delivery) diagnosis {
 	}
 	switch hazard.Kind {
 	case record.HazardRace:
-		f := certain(record.CallbackReplay, "the run sent %s more than once at the same time, and more than one led to mail", trigger)
-		f.remedy = "Record the event's ID in one atomic step, such as an insert under a unique key, and send only if that succeeds. Looking first and inserting afterwards lets both through."
+		f := certain(record.CallbackReplay,
+			"the run sent %s more than once at the same time, and more than one led to mail", trigger)
+		f.remedy = "Record the event's ID in one atomic step, such as an insert under a unique key, and send only if " +
+			"that succeeds. Looking first and inserting afterwards lets both through."
 		return f
 	case record.HazardReplay:
 		if len(c.graph.Stops.Between(first.Arrived, hazard.Time)) == 0 {
@@ -90,9 +94,11 @@ func (c copySet) causeOfHazard(hazard record.Hazard, first delivery) diagnosis {
 		f.remedy = "Make the idempotency key from the event's own ID, and keep spent keys in storage that outlives a restart."
 		return f
 	case record.HazardReplica:
-		return certain(record.ConcurrentWorkers, "the run let a second copy of the application work beside the first, and the mail was sent twice")
+		return certain(record.ConcurrentWorkers,
+			"the run let a second copy of the application work beside the first, and the mail was sent twice")
 	default:
-		return certain(record.CrashReplay, "the application was %s after the first copy, had not kept that it was sent, and sent it again", stopped(hazard))
+		return certain(record.CrashReplay,
+			"the application was %s after the first copy, had not kept that it was sent, and sent it again", stopped(hazard))
 	}
 }
 

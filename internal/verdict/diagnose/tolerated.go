@@ -112,7 +112,8 @@ func (c copySet) guaranteeRemedy() string {
 	case !explains(c.graph, c.graph.Doubt(first.attempt, first.Arrived), first, second):
 		return ""
 	case first.via != inbox.ViaAPI && (first.MessageID != second.MessageID || first.MessageID == ""):
-		return allowed + "with the same Message-ID, so that mailboxes can drop the copy. Make the ID from the job, and keep it on every try."
+		return allowed + "with the same Message-ID, so that mailboxes can drop the copy. Make the ID from the job, and " +
+			"keep it on every try."
 	case !sameContent(first, second):
 		return allowed + "with the same content. Render the mail from what the job stores."
 	default:

@@ -39,10 +39,12 @@ func (c copySet) withoutLostAcks() copySet {
 func (c copySet) lostAck() diagnosis {
 	first, second := c.copies[0], c.copies[1]
 	if c.unacknowledged(first.Digest) {
-		return certain(record.LostAck, "the first copy was stored, the reply that said so never reached the sender, and the mail came again %s later",
+		return certain(record.LostAck,
+			"the first copy was stored, the reply that said so never reached the sender, and the mail came again %s later",
 			span(gap(first.Digest, second.Digest)))
 	}
-	return certain(record.LostAck, "the first copy was delivered, its sender logged the result as unknown, and the mail was sent again")
+	return certain(record.LostAck,
+		"the first copy was delivered, its sender logged the result as unknown, and the mail was sent again")
 }
 
 func (c copySet) pilesUp() bool {
@@ -52,7 +54,8 @@ func (c copySet) pilesUp() bool {
 
 func (c copySet) pileUp() diagnosis {
 	first, last := c.copies[0], c.copies[len(c.copies)-1]
-	return certain(record.RecipientOverlap, "each message kept the recipients of the one before: the first went to %s, the last to %s",
+	return certain(record.RecipientOverlap,
+		"each message kept the recipients of the one before: the first went to %s, the last to %s",
 		list(c.audience(first.Digest)), list(c.audience(last.Digest)))
 }
 
@@ -72,9 +75,11 @@ func (c copySet) withoutLog() diagnosis {
 	switch {
 	case oneRendering && !first.Exact && first.route.submission != 0 && !differ(c, func(d delivery) sum { return d.route.submission }):
 		if differ(c, func(d delivery) sum { return d.route.addressed }) {
-			return certain(record.RecipientOverlap, "the mail was handed in once, and its Received headers show it reaching the mailbox through different addresses")
+			return certain(record.RecipientOverlap,
+				"the mail was handed in once, and its Received headers show it reaching the mailbox through different addresses")
 		}
-		return certain(record.LostAck, "the mail was handed in once, under one queue ID, and its Received headers show a relay passing it on again")
+		return certain(record.LostAck,
+			"the mail was handed in once, under one queue ID, and its Received headers show a relay passing it on again")
 	case oneRendering && c.sawQuitFail(first):
 		return certain(record.ExecutorRetry, "the mail was accepted, the QUIT after it failed, and the same bytes were sent again")
 	case c.pilesUp() && !oneRendering && len(c.hosts()) < 2 && gap(first.Digest, c.copies[1].Digest) <= pileGap:

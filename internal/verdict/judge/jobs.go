@@ -154,7 +154,7 @@ func (g *chain) findJobs() {
 			l.cancelledBy = cancel
 		}
 		delay := max(0, l.NotBefore.Sub(l.Time).Round(time.Minute))
-		j.likeness = fmt.Sprintf("%q %d", []string{l.Action, l.Template, l.Subject, l.Scope, strings.Join(l.Recipients, " ")}, delay)
+		j.likeness = fmt.Sprintf("%q %q %q %q %q %d", l.Action, l.Template, l.Subject, l.Scope, l.Recipients, delay)
 		g.alike[j.likeness] = append(g.alike[j.likeness], j)
 	}
 }
@@ -175,28 +175,34 @@ func (g *chain) event(command *logLine) string {
 	return lineage.Occurrence(line)
 }
 
-// sameWork says whether two jobs that are alike owe one mail between them: they come from
-// one event, or the application lost the first in a stop or a failed send and began it again.
+// sameWork says whether two jobs that are alike owe one mail between them:
+// the application lost the first in a stop or a scripted failure, and began it again.
 func (g *chain) sameWork(a, b *job) bool {
-	if a.lead.Index > b.lead.Index {
-		a, b = b, a
-	}
 	first, again := a.lead, b.lead
+	if first.Index > again.Index {
+		first, again = again, first
+	}
+	if first.Time.IsZero() || !g.interrupted(first.Time, again.Time) {
+		return false
+	}
 	if x, y := g.event(first), g.event(again); x != "" && y != "" {
 		return x == y
 	}
-	if first.TraceID != again.TraceID || first.Span == "" && !bytes.Equal(first.Data, again.Data) || first.Time.IsZero() {
-		return false
-	}
-	if len(g.graph.Triggers.Between(first.Time.Add(time.Millisecond), again.Time)) > 0 {
-		return false
-	}
+	// A model may word its arguments anew.
+	sameData := first.Span != "" || bytes.Equal(first.Data, again.Data)
+	return first.TraceID == again.TraceID && sameData && len(g.graph.Triggers.Between(first.Time.Add(logSlack), again.Time)) == 0
+}
+
+// logSlack allows for loggers that cut their times to milliseconds.
+const logSlack = time.Millisecond
+
+// interrupted says whether the run stopped the application, or made a send fail, between two lines.
+func (g *chain) interrupted(from, until time.Time) bool {
 	failed := func(attempt lineage.Timed[*inbox.Attempt]) bool {
 		return slices.ContainsFunc(attempt.Item.Failures, func(f inbox.Failure) bool { return f.Scripted })
 	}
-	attempts := g.graph.Attempts.Between(first.Time, again.Time.Add(time.Millisecond))
-	return len(g.graph.Stops.Between(first.Time, again.Time)) > 0 ||
-		slices.ContainsFunc(attempts[:min(len(attempts), lineage.MaxCandidates)], failed)
+	attempts := g.graph.Attempts.Between(from, until.Add(logSlack))
+	return len(g.graph.Stops.Between(from, until)) > 0 || slices.ContainsFunc(attempts[:min(len(attempts), lineage.MaxCandidates)], failed)
 }
 
 // doneByAnother says whether another job did a job's work for a recipient.

@@ -67,8 +67,8 @@ func (c *trial) checkSilence(g *chain) []record.Check {
 	}
 	for _, d := range c.deliveries {
 		trace := ""
-		if len(d.traces) > 0 {
-			trace = d.traces[0]
+		if len(d.ref.Traces) > 0 {
+			trace = d.ref.Traces[0]
 		}
 		if line := closed[trace]; line != nil && !open[trace] && !g.explained[d] {
 			r.checkUncommanded(d, line)

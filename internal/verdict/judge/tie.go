@@ -130,8 +130,8 @@ func (g *chain) tieByRecipient(deliveries []*delivery, byRecipient map[string][]
 		}
 		for _, d := range g.looseMail(byRecipient[to], unserved[to]) {
 			trace := ""
-			if i := slices.IndexFunc(d.traces, func(trace string) bool { return byTrace[trace] != nil }); i >= 0 {
-				trace = d.traces[i]
+			if i := slices.IndexFunc(d.ref.Traces, func(trace string) bool { return byTrace[trace] != nil }); i >= 0 {
+				trace = d.ref.Traces[i]
 			}
 			owner := g.ownerAmong(byTrace[trace], d)
 			if owner == nil {
@@ -156,7 +156,7 @@ func (g *chain) looseMail(deliveries []*delivery, jobs []*job) []*delivery {
 		return loose
 	}
 	command := jobs[0].lead
-	loose = lineage.Prefer(loose, func(d *delivery) bool { return slices.Contains(d.traces, command.TraceID) })
+	loose = lineage.Prefer(loose, func(d *delivery) bool { return slices.Contains(d.ref.Traces, command.TraceID) })
 	loose = lineage.Prefer(loose, func(d *delivery) bool { return len(g.mismatches(command, d)) == 0 })
 	return lineage.Prefer(loose, command.maySend)
 }

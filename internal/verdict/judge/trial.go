@@ -50,7 +50,6 @@ type mail struct {
 	content func() inbox.Content
 	header  func() inbox.Header
 	ref     lineage.Ref
-	traces  []string
 }
 
 // newTrialWith takes decoded messages from a cache, which may be nil.
@@ -94,7 +93,7 @@ func (c *trial) indexMail() {
 	var copies []*delivery
 	for i, decoded := range c.graph.Mail {
 		ref := lineage.NewRef(decoded, c.rec.Policy.TraceHeaders...)
-		m := &mail{message: &c.rec.Messages[i], content: decoded.Content, header: decoded.Header, ref: ref, traces: ref.Traces}
+		m := &mail{message: &c.rec.Messages[i], content: decoded.Content, header: decoded.Header, ref: ref}
 		for _, one := range Deliveries(*m.message) {
 			d := &delivery{Delivery: one, mail: m}
 			c.present[one] = true
