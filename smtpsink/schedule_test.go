@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -229,5 +230,25 @@ func TestRelayHoldsWhatItsHeaderSchedules(t *testing.T) {
 		testkit.Equal(t, strings.Fields(header)[0], fate(t, s), [3]int{0, 1, 0})
 		advance(t, s, 2*time.Hour)
 		testkit.Equal(t, "bytes", string(stored(t, s).Messages[0].Raw), raw)
+	}
+}
+
+func BenchmarkScheduleAndRelease(b *testing.B) {
+	for _, mails := range []int{300, 3000} {
+		b.Run(fmt.Sprint(mails), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				clock := new(jumpingClock)
+				s := newSink(Config{Clock: clock}, defaultLimits())
+				handler := s.ProviderHandler()
+				body := requests[mailgunPath] + fmt.Sprint("&o:deliverytime=", time.Now().Add(time.Hour).Unix())
+				for range mails {
+					handler.ServeHTTP(httptest.NewRecorder(), newRequest("POST", mailgunPath, body))
+				}
+				clock.jump(2 * time.Hour)
+				testkit.Must(b, s.ReleaseDue())
+				testkit.Equal(b, "held", len(s.Held()), 0)
+			}
+		})
 	}
 }

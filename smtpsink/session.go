@@ -177,7 +177,7 @@ func (c *conn) expand(accepted []string) (messages []inbox.Message, to []string,
 	if !slices.Equal(to, accepted) {
 		a.note(inbox.Remark, "the header's list of recipients takes the place of the envelope's")
 		notAccepted := slices.DeleteFunc(slices.Clone(a.Envelope.To), func(address string) bool { return slices.Contains(accepted, address) })
-		a.Envelope.To = append(notAccepted, to...)
+		a.Envelope.To = slices.Concat(notAccepted, to)
 	}
 	return messages, to, nil
 }

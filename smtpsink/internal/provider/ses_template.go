@@ -21,6 +21,11 @@ var (
 
 // fill gives a letter the template's content, or its name if SES hosts it.
 func (t sesTemplate) fill(c *Call, l *letter, replacement string) {
+	// Each entry of a bulk request reads the template again, which costs time even if its mail is refused.
+	c.room -= len(t.TemplateData)
+	if content := t.TemplateContent; content != nil {
+		c.room -= len(content.Subject) + len(content.Text) + len(content.HTML)
+	}
 	var defaults, own map[string]json.RawMessage
 	notJSON := json.Unmarshal([]byte(cmp.Or(t.TemplateData, "{}")), &defaults) != nil || json.Unmarshal([]byte(cmp.Or(replacement, "{}")), &own) != nil
 	l.forbid(notJSON, "TemplateData", "The template data is not a JSON object.")
