@@ -24,7 +24,7 @@ func budgetMemory() (stop func()) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		for tick := time.Tick(50 * time.Millisecond); ; {
 			metrics.Read(live)
-			debug.SetMemoryLimit(max(memoryBudget, int64(live[0].Value.Uint64())*4/3))
+			debug.SetMemoryLimit(max(memoryBudget, int64(live[0].Value.Uint64())*5/4))
 			select {
 			case <-tick:
 			case <-done:
