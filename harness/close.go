@@ -36,6 +36,7 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 			rec.Gaps = append(rec.Gaps, engine.UnreadableGap(unreadable, rec.Closed))
 		}
 		r.record, r.verdict = rec, judge.JudgeWith(rec, r.decoded)
+		r.post(ctx, rec)
 		r.leaveSink()
 		r.releaseClock()
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -160,8 +159,7 @@ func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
 			a.Step.Pages, a.Step.Claims = first.Step.Pages, first.Step.Claims
 		}
 		step.do(ctx, a)
-		pages := a.Step.Pages
-		return !a.ok(), traits.Triggers && len(pages) > 0 && pages[len(pages)-1].Status >= http.StatusInternalServerError
+		return !a.ok(), traits.Triggers && a.broke
 	})
 	if !again {
 		return

@@ -66,6 +66,7 @@ type Run struct {
 	memory  *memory
 	app     supervisor
 	back    wayBack
+	conceal func(string) string
 	started time.Time
 	// actsUnseen says that the caller acts on the application between steps, without telling the run.
 	actsUnseen bool

@@ -5,13 +5,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/smtp"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/sentproof/sentproof/harness"
 )
@@ -20,14 +22,24 @@ import (
 type shop struct {
 	URL, PublicURL, SMTPAddr string
 
-	log *slog.Logger
+	log  *slog.Logger
+	dial func(ctx context.Context, network, addr string) (net.Conn, error)
 	// state holds the reset tokens, the review and who has unsubscribed.
 	state  sync.Map
 	issues int
+	server *http.Server
 }
 
 func startApp(t *testing.T, smtpAddr string) *shop {
-	s := &shop{SMTPAddr: smtpAddr, log: slog.New(slog.DiscardHandler)}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return startAppOn(t, listener, new(net.Dialer).DialContext, smtpAddr)
+}
+
+func startAppOn(t *testing.T, listener net.Listener, dial func(context.Context, string, string) (net.Conn, error), smtpAddr string) *shop {
+	s := &shop{URL: "http://" + listener.Addr().String(), SMTPAddr: smtpAddr, log: slog.New(slog.DiscardHandler), dial: dial}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /forgot", func(_ http.ResponseWriter, r *http.Request) { s.ForgotPassword(r.FormValue("email")) })
 	mux.HandleFunc("GET /queue", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"pending": 0}`) })
@@ -35,20 +47,49 @@ func startApp(t *testing.T, smtpAddr string) *shop {
 	mux.HandleFunc("GET /reviews/42", func(http.ResponseWriter, *http.Request) { s.state.Store("review", "opened") })
 	mux.HandleFunc("POST /unsubscribe/{who}", func(_ http.ResponseWriter, r *http.Request) { s.state.Store(r.PathValue("who"), "out") })
 	mux.HandleFunc("GET /unsubscribe/{who}", func(http.ResponseWriter, *http.Request) {})
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	s.URL = server.URL
+	s.server = &http.Server{Handler: mux}
+	go s.server.Serve(listener)
+	t.Cleanup(s.Stop)
 	return s
 }
+
+func (s *shop) Stop() { s.server.Close() }
 
 func (s *shop) LogTo(log *slog.Logger) { s.log = log }
 
 func (s *shop) send(to, subject, headers, path string) {
+	headers += fmt.Sprintf("Date: %s\r\nMessage-ID: <%s@shop.example.test>\r\nMIME-Version: 1.0\r\n", time.Now().Format(time.RFC1123Z), rand.Text())
 	message := fmt.Sprintf("From: shop@example.test\r\nTo: %s\r\nSubject: %s\r\n%sContent-Type: text/html\r\n\r\n<a href=\"%s\">Continue</a>\r\n",
 		to, subject, headers, cmp.Or(s.PublicURL, s.URL)+path)
-	if err := smtp.SendMail(s.SMTPAddr, nil, "shop@example.test", []string{to}, []byte(message)); err != nil {
+	if err := s.submit(to, message); err != nil {
 		s.log.Error("not sent", "error", err)
 	}
+}
+
+func (s *shop) submit(to, message string) error {
+	conn, err := s.dial(context.Background(), "tcp", s.SMTPAddr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	client, err := smtp.NewClient(conn, "localhost")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(client.Mail("shop@example.test"), client.Rcpt(to)); err != nil {
+		return err
+	}
+	body, err := client.Data()
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(body, message)
+	return errors.Join(body.Close(), client.Quit())
+}
+
+// RemindTomorrow is a timer of the application's own.
+func (s *shop) RemindTomorrow(to string) {
+	time.AfterFunc(24*time.Hour, func() { s.send(to, "Reminder", "", "/reviews/42") })
 }
 
 func (s *shop) ForgotPassword(to string) {

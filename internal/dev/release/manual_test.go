@@ -17,6 +17,8 @@ import (
 	"log"
 	"log/slog"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/scenarios"

@@ -171,6 +171,7 @@ paths:
                 required: [messages, cursor]
                 properties:
                   messages: {type: array, minItems: 1, items: {$ref: "#/components/schemas/Message"}}
+                  partial: {type: boolean, description: The time ran out before the oldest messages were searched.}
                   cursor: {type: integer}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/traces/{id}:
@@ -185,6 +186,15 @@ paths:
         - {name: waive, in: query, description: Finding rules that do not fail a message., schema: {$ref: "#/components/schemas/Strings"}}
       responses:
         "200": {description: The trace in any state., content: {application/json: {schema: {$ref: "#/components/schemas/Trace"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs:
+    post:
+      operationId: addRun
+      tags: [sentproof]
+      summary: Keep the record of an attached test, so that its trace is judged as the test was. Tests do this themselves.
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: The record was stored., content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/evidence:
     post:

@@ -32,6 +32,7 @@ func (s *Server) routes() map[string]http.Handler {
 
 		"GET /api/v1/wait":           handler(s.wait),
 		"GET /api/v1/traces/{id}":    handler(s.showTrace),
+		"POST /api/v1/runs":          handler(s.addRun),
 		"POST /api/v1/evidence":      handler(s.addEvidence),
 		"GET /api/v1/faults":         handler(s.listFaults),
 		"POST /api/v1/faults":        handler(s.addFault),
@@ -91,9 +92,10 @@ func (s *Server) handler(g guard) http.Handler {
 
 	page := webui.New(webui.Config{
 		Store: &clearer{s.store, s}, TraceHeaders: s.config.Store.TraceHeaders, SMTPAddr: localAddr(s.addrs.SMTP),
+		Copies: s.traces.Copies, Duplicates: s.traces.Duplicates,
 		Trace: func(ctx context.Context, id string) (*record.Record, error) { return s.traces.Record(ctx, id, false) },
 	})
-	for _, path := range []string{"/{$}", "/message/", "/trace/", "/ui/"} {
+	for _, path := range []string{"GET /{$}", "/message/", "/trace/", "/ui/"} {
 		mux.Handle(path, page)
 	}
 	mux.Handle("/", s.sink.ProviderHandler())

@@ -11,6 +11,7 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/traces"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 type trace struct {
@@ -38,13 +39,13 @@ func (s *Server) showTrace(x *exchange) error {
 	if traces.IsEmpty(rec) {
 		return problemf(http.StatusNotFound, "no mail and no evidence has the trace ID %q", id)
 	}
-	rec.Policy.RequireEvidence, rec.Policy.Waive = requireEvidence, x.params["waive"]
-	verdict := judge.Judge(rec)
+	rec.Policy.RequireEvidence = rec.Policy.RequireEvidence || requireEvidence
+	rec.Policy.Waive = append(rec.Policy.Waive, x.params["waive"]...)
+	decoded := new(lineage.Cache)
+	verdict := judge.JudgeWith(rec, decoded)
 	doc := trace{
 		TraceID: id, State: verdict.State, Joined: orEmpty(rec.Adopted), Verdict: verdict, Duplicates: orEmpty(verdict.Duplicates),
-		Chain: orEmpty(diagnose.Timeline(diagnose.Input{
-			Messages: rec.Messages, Attempts: rec.Attempts, Evidence: rec.Evidence, Window: diagnose.DefaultWindow, TraceHeaders: rec.Policy.TraceHeaders,
-		})),
+		Chain:    orEmpty(diagnose.Timeline(diagnose.Input{Graph: lineage.New(rec, decoded), Window: diagnose.DefaultWindow})),
 		Evidence: rec.Evidence, Messages: []summary{}, Attempts: rec.Attempts,
 	}
 	for _, m := range rec.Messages {
@@ -62,7 +63,7 @@ func (s *Server) addEvidence(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	receipt, err := s.traces.AddLog(log)
+	receipt, err := s.traces.AddLog(x.r.Context(), log)
 	switch {
 	case errors.Is(err, traces.ErrCompressed):
 		return problemf(http.StatusUnsupportedMediaType, "%v", err)
@@ -77,4 +78,18 @@ func (s *Server) addEvidence(x *exchange) error {
 		traces.Receipt
 	}{fmt.Sprintf("line %d: %s; the sound lines were stored, so do not send them again", bad.Line, bad.Error), receipt})
 	return nil
+}
+
+func (s *Server) addRun(x *exchange) error {
+	packed, err := x.body(maxLogBody)
+	if err == nil {
+		err = s.traces.AddRun(x.r.Context(), packed)
+	}
+	if errors.Is(err, traces.ErrNotARun) {
+		return problemf(http.StatusBadRequest, "%v", err)
+	}
+	if err != nil {
+		return err
+	}
+	return answer(x, traces.Receipt{Stored: 1, Malformed: []traces.Malformed{}})
 }

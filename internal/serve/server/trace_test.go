@@ -118,7 +118,7 @@ func TestWhatIsNotKnownIsNeverComplete(t *testing.T) {
 			f.sendAs(traceA, "Welcome")
 			f.send("bo@example.test", "Pushes the first copy out")
 		},
-		"every evidence line is readable": func(f fixture) {
+		"every evidence line is well-formed": func(f fixture) {
 			f.want(422, "line 1", "POST /api/v1/evidence", `{"trace_id": "`+traceA+`", "evidence": "send", "result": `)
 		},
 		"Status:unknown": func(f fixture) {
@@ -149,4 +149,49 @@ func TestEvidenceIsAcknowledgedLineByLine(t *testing.T) {
 	f.want(415, "compressed", "POST /api/v1/evidence", "\x1f\x8b\x08")
 	testkit.Must(t, f.store.Close())
 	f.want(503, "stopping", "POST /api/v1/evidence", chain[2])
+}
+
+func TestDeletedMailLeavesItsTraceUnverified(t *testing.T) {
+	inBothStores(t, func(t *testing.T, f fixture) {
+		f.log(chainOf(traceA, "e1", "k1")...)
+		f.sendAs(traceA, "Welcome")
+		sent := f.wantState(traceA, record.Complete, "").Messages[0]
+		f.want(200, "ok", "DELETE /api/v1/messages", `{"IDs": ["`+sent.ID+`"]}`)
+		verdict := f.wantState(traceA+"?drained=true", record.Unverified, "it was deleted").Verdict
+		if shown := fmt.Sprint(verdict); verdict.RetrySafe || strings.Contains(shown, "send it to") {
+			t.Errorf("it advises sending again: %s", shown)
+		}
+	})
+}
+
+func TestDeletingAllClearsEvidenceToo(t *testing.T) {
+	inBothStores(t, func(t *testing.T, f fixture) {
+		for _, trace := range []string{traceA, traceB} {
+			f.want(200, "ok", "DELETE /api/v1/messages", "")
+			f.log(chainOf(trace, "e1", "k1")...)
+			f.sendAs(trace, "Welcome")
+			f.wantState(trace, record.Complete, "")
+		}
+	})
+}
+
+func TestTheIDThatAProviderReturnedTiesMailToItsTrace(t *testing.T) {
+	inBothStores(t, func(t *testing.T, f fixture) {
+		answer := f.want(200, "id", "POST /emails", `{"from": "shop@example.test", "to": "`+ana+`", "subject": "Welcome", "text": "hi"}`, "Content-Type", "application/json")
+		id := strings.Split(answer.body, `"`)[3]
+		f.log(strings.ReplaceAll(strings.Join(chainOf(traceA, "e1", "k1"), "\n"), "<"+traceA+"@example.test>", id))
+		testkit.Equal(t, "mail", len(f.wantState(traceA, record.Complete, "").Messages), 1)
+	})
+}
+
+func TestTheListAndTheTraceAgreeOnMailThatOnlySendLinesTie(t *testing.T) {
+	t.Parallel()
+	for event, want := range map[string]record.State{"e1": record.SideEffect, "e2": record.Complete} {
+		f := start(t, Config{})
+		f.log(slices.Concat(chainOf(traceA, "e1", "k1"), chainOf(traceB, event, "k2"))...)
+		f.send(ana, "Welcome", "Message-ID: <"+traceA+"@example.test>")
+		f.send(ana, "Welcome", "Message-ID: <"+traceB+"@example.test>")
+		f.wantState(traceA, want, "")
+		testkit.Equal(t, "the list marks copies", strings.Contains(f.want(200, "", "GET /", "").body, "2 copies"), want == record.SideEffect)
+	}
 }

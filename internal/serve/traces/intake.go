@@ -5,16 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
-	"regexp"
-	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
+	"github.com/sentproof/sentproof/internal/verdict/spans"
 )
 
 // maxReported is how many malformed lines a receipt lists.
@@ -22,8 +17,6 @@ const maxReported = 100
 
 // ErrCompressed refuses a log in which no line could be seen.
 var ErrCompressed = errors.New("the log is compressed; send it as plain text")
-
-var traceKey = regexp.MustCompile(`"trace_id"\s*:\s*"([^"\\]{1,256})"`)
 
 // Receipt says what became of the lines of a log.
 type Receipt struct {
@@ -37,85 +30,6 @@ type Receipt struct {
 type Malformed struct {
 	Line  int    `json:"line"`
 	Error string `json:"error"`
-}
-
-// AddLog stores the evidence in a log, which is lines, or JSON objects or
-// arrays in any layout. A malformed line is kept as a gap in its trace.
-func (k *Keeper) AddLog(log []byte) (Receipt, error) {
-	if bytes.HasPrefix(log, []byte("\x1f\x8b")) {
-		return Receipt{}, ErrCompressed
-	}
-	log, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), log)
-	if err != nil {
-		return Receipt{}, err
-	}
-	receipt, number := Receipt{Malformed: []Malformed{}}, 0
-	var keep []json.RawMessage
-	for text := range bytes.Lines(asLines(log)) {
-		number++
-		text = bytes.TrimSpace(text)
-		switch line, ok, err := evidence.Parse(text); {
-		case err != nil:
-			if len(receipt.Malformed) < maxReported {
-				receipt.Malformed = append(receipt.Malformed, Malformed{number, err.Error()})
-			}
-			if trace := traceKey.FindSubmatch(text); trace != nil {
-				keep = append(keep, unreadable(string(trace[1]), text))
-			}
-		case ok:
-			receipt.Stored++
-			keep = append(keep, encode(line))
-		case len(text) > 0:
-			receipt.Ignored++
-		}
-	}
-	if len(keep) == 0 {
-		return receipt, nil
-	}
-	now := time.Now()
-	k.lastLog.Store(&now)
-	return receipt, k.Store.AddEvidence(context.Background(), keep...)
-}
-
-// asLines puts each value of a log that is all JSON on one line, however it was
-// laid out. An array gives a line for each item, since log shippers send arrays.
-func asLines(log []byte) []byte {
-	var lines bytes.Buffer
-	reshaped := false
-	for values := json.NewDecoder(bytes.NewReader(log)); ; {
-		var value json.RawMessage
-		if err := values.Decode(&value); errors.Is(err, io.EOF) && reshaped {
-			return lines.Bytes()
-		} else if err != nil {
-			return log // and its lines keep their numbers
-		}
-		items := []json.RawMessage{value}
-		if value[0] == '[' {
-			items = nil
-			_ = json.Unmarshal(value, &items) // it is valid, here and below
-		}
-		reshaped = reshaped || value[0] == '[' || bytes.Contains(value, []byte("\n"))
-		for _, item := range items {
-			_ = json.Compact(&lines, item)
-			lines.WriteByte('\n')
-		}
-	}
-}
-
-// unreadable keeps a malformed line as JSON that every reader of the store will refuse as well.
-func unreadable(trace string, text []byte) json.RawMessage {
-	if len(text) > evidence.MaxLine || !json.Valid(text) {
-		text = encode(map[string]string{"evidence": "unreadable", "trace_id": trace})
-	}
-	return text
-}
-
-func encode[T record.Evidence | map[string]string](line T) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false) // or a line of HTML could outgrow the limit that it met
-	_ = encoder.Encode(line)     // it was read from JSON
-	return bytes.TrimSpace(out.Bytes())
 }
 
 // joins returns the values through which a line ties its trace to others.
@@ -134,3 +48,60 @@ func joins(line record.Evidence) []string {
 }
 
 func messageJoin(messageID string) string { return string(engine.BySentID) + messageID }
+
+// AddLog stores the evidence in a log, in any form that [evidence.Scanner] reads. A malformed line is kept as a gap in its trace.
+func (k *Keeper) AddLog(ctx context.Context, log []byte) (Receipt, error) {
+	if bytes.HasPrefix(log, []byte("\x1f\x8b")) {
+		return Receipt{}, ErrCompressed
+	}
+	receipt := Receipt{Malformed: []Malformed{}}
+	var keep []json.RawMessage
+	scanner := evidence.Scanner{Found: func(line evidence.Line) {
+		if line.Err == nil {
+			receipt.Stored++
+			keep = append(keep, encode(line.Evidence))
+			return
+		}
+		if len(receipt.Malformed) < maxReported {
+			receipt.Malformed = append(receipt.Malformed, Malformed{line.Number, line.Err.Error()})
+		}
+		if line.TraceID != "" {
+			keep = append(keep, unreadable(line))
+		}
+	}}
+	if err := scanner.ReadLog(bytes.NewReader(log)); err != nil {
+		return Receipt{}, err
+	}
+	receipt.Ignored = scanner.Ignored()
+	if len(keep) == 0 {
+		return receipt, nil
+	}
+	return receipt, k.Store.AddEvidence(ctx, keep...)
+}
+
+// AddSpans stores spans among the evidence lines.
+func (k *Keeper) AddSpans(ctx context.Context, all []record.Span) error {
+	rows := make([]json.RawMessage, len(all))
+	for i := range all {
+		rows[i] = spans.Stored(&all[i])
+	}
+	return k.Store.AddEvidence(ctx, rows...)
+}
+
+// unreadable keeps a malformed line as JSON that every reader of the store will refuse as well.
+func unreadable(line evidence.Line) json.RawMessage {
+	if text := []byte(line.Text); json.Valid(text) {
+		if _, _, err := evidence.Parse(text); err != nil {
+			return text
+		}
+	}
+	return encode(map[string]string{"evidence": "unreadable", "trace_id": line.TraceID})
+}
+
+func encode[T record.Evidence | map[string]string | string](value T) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false) // or a line of HTML could outgrow the limit that it met
+	_ = encoder.Encode(value)    // it was read from JSON
+	return bytes.TrimSpace(out.Bytes())
+}

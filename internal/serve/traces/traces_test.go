@@ -12,6 +12,7 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
 )
 
@@ -32,7 +33,7 @@ func newKeeper(t *testing.T) *Keeper {
 
 func (k *Keeper) after(t *testing.T, log string) (Receipt, *record.Record) {
 	t.Helper()
-	receipt, err := k.AddLog([]byte(log))
+	receipt, err := k.AddLog(t.Context(), []byte(log))
 	testkit.Must(t, err)
 	rec, err := k.Record(t.Context(), "t", true)
 	testkit.Must(t, err)
@@ -69,14 +70,14 @@ func TestMalformedLinesAreGapsInTheirOwnTrace(t *testing.T) {
 }
 
 func TestATraceThatIsTooLargeHasAGap(t *testing.T) {
-	_, rec := newKeeper(t).after(t, strings.Repeat(decision+"\n", maxItems+1))
+	_, rec := newKeeper(t).after(t, strings.Repeat(decision+"\n", limit.Items+1))
 	if len(rec.Gaps) != 1 || !strings.Contains(rec.Gaps[0].Detail, "more than 10000") {
 		t.Errorf("got the gaps %+v", rec.Gaps)
 	}
 }
 
 func TestATraceStaysOpenWhileItsSenderMayRetry(t *testing.T) {
-	for age, want := range map[time.Duration]record.End{-time.Hour: record.EndOpen, retryTime: record.EndSettled} {
+	for age, want := range map[time.Duration]record.End{-time.Hour: record.EndOpen, engine.Deadline: record.EndSettled} {
 		k, at := newKeeper(t), time.Now().Add(-age)
 		testkit.Must(t, k.Store.(inbox.Store).Add(
 			inbox.Attempt{ID: "a", Started: at, Ended: at, Failures: []inbox.Failure{{At: inbox.StageAck}}},
@@ -93,11 +94,11 @@ func FuzzAddLog(f *testing.F) {
 	f.Add(`[{"evidence": "send", "trace_id": "t", "message_id": "<a@b>", "recipients": ["A <a@b.test>"], "result": "accepted"}, 1]`)
 	f.Fuzz(func(t *testing.T, log string) {
 		k := newKeeper(t)
-		receipt, err := k.AddLog([]byte(log))
+		receipt, err := k.AddLog(t.Context(), []byte(log))
 		if err != nil {
 			return
 		}
-		batch, err := k.Store.Read(t.Context(), inbox.Query{})
+		batch, err := k.Store.(*store.Store).Read(t.Context(), inbox.Query{})
 		testkit.Must(t, err)
 		for _, text := range batch.Evidence {
 			if line, ok, err := evidence.Parse(text); ok && string(encode(line)) == string(text) {

@@ -100,7 +100,7 @@ func (p *inboxPage) list(r *http.Request, selected string) (list, error) {
 	if err != nil {
 		return list{}, err
 	}
-	copies, err := p.copies(r.Context(), found.Items)
+	copies, err := p.Copies(r.Context(), found.Items)
 	if err != nil {
 		return list{}, err
 	}

@@ -76,11 +76,10 @@ func (p *inboxPage) message(r *http.Request, s *screen) error {
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	collector, err := p.collect(r.Context(), []store.Item{{Cursor: stored.Cursor, Size: len(stored.Raw)}})
+	groups, err := p.Duplicates(r.Context(), stored.Message)
 	if err != nil {
 		return err
 	}
-	groups := slices.DeleteFunc(collector.Report("").Duplicates, func(g record.Duplicate) bool { return !slices.Contains(g.Messages, m.ID) })
 	m.Duplicates = mask.Value(new(mask.Masker), groups)
 
 	m.Tabs = m.tabs(placeOf(r))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/serve/traces"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
@@ -24,12 +25,12 @@ func (p *inboxPage) trace(r *http.Request, s *screen) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if err != nil || len(rec.Messages)+len(rec.Attempts)+len(rec.Evidence)+len(rec.Gaps) == 0 {
+	if err != nil || traces.IsEmpty(rec) {
 		return fmt.Errorf("the trace %q is %w", wording.Shorten(id, maxLabel), store.ErrNotFound)
 	}
 	verdict := judge.Judge(rec)
 	run := view.NewPage().Run(rec, verdict, func(i int) string { return messagePath(rec.Messages[i].ID) })
 	s.Title = "Trace " + id
-	s.Trace = &trace{run, id, fmt.Sprint(verdict.State, len(rec.Messages), len(rec.Attempts), len(rec.Evidence), len(rec.Gaps))}
+	s.Trace = &trace{run, id, fmt.Sprint(verdict.State, len(rec.Messages), len(rec.Attempts), len(rec.Evidence), len(rec.Spans), len(rec.Steps), len(rec.Gaps))}
 	return nil
 }

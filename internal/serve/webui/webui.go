@@ -53,6 +53,10 @@ type Config struct {
 	Store Store
 	// TraceHeaders are those of the store's options.
 	TraceHeaders []string
+	// Copies returns, by message ID, the size of the group of duplicates that each of the messages is in.
+	Copies func(context.Context, []store.Item) (map[string]int, error)
+	// Duplicates returns the groups that one message is in, with their causes.
+	Duplicates func(context.Context, inbox.Message) ([]record.Duplicate, error)
 	// Trace gathers the record of a trace. For one that is not known it returns
 	// an empty record, or an error that is [store.ErrNotFound].
 	Trace func(ctx context.Context, traceID string) (*record.Record, error)
@@ -64,7 +68,6 @@ type inboxPage struct {
 	Config
 	finder    search.Finder
 	templates *template.Template
-	digests   digestCache
 }
 
 // New returns the handler of /, /message/, /trace/ and /ui/. A request to

@@ -43,6 +43,7 @@ func newSite(t *testing.T) site {
 	s.keeper = &traces.Keeper{Store: s.store, InFlight: s.sink.InFlight}
 	s.server = httptest.NewServer(New(Config{
 		Store: s.store, SMTPAddr: s.sink.Addr(),
+		Copies: s.keeper.Copies, Duplicates: s.keeper.Duplicates,
 		Trace: func(ctx context.Context, id string) (*record.Record, error) { return s.keeper.Record(ctx, id, true) },
 	}))
 	t.Cleanup(func() { s.server.Close(); s.sink.Close(); s.store.Close() })
@@ -154,7 +155,7 @@ func TestDuplicatesAreMarked(t *testing.T) {
 
 func TestCopiesAreLookedForOnlyAmongNeighbours(t *testing.T) {
 	s := newSite(t)
-	for n := range maxNeighbours + 1 {
+	for n := range 100 + 1 {
 		s.send(order(n), "ana@example.test")
 	}
 	s.counts(s.open(messagePath(s.send(order(0), "ana@example.test")), 200), ".copies", 0)
@@ -228,7 +229,7 @@ func TestALongSourceIsCut(t *testing.T) {
 
 func TestTraceShowsTheEvidenceWithoutSecrets(t *testing.T) {
 	s := newSite(t)
-	_, err := s.keeper.AddLog([]byte(`{"evidence":"decision","trace_id":"a/b?c","action":"greet","input":{"password":"hunter2"}}`))
+	_, err := s.keeper.AddLog(t.Context(), []byte(`{"evidence":"decision","trace_id":"a/b?c","action":"greet","input":{"password":"hunter2"}}`))
 	testkit.Must(t, err)
 	s.send(richMail, "ana@example.test")
 	message := s.open(messagePath(s.send(richMail, "ana@example.test")), 200)

@@ -112,8 +112,14 @@ func hideWord(text, word string) string {
 // Scrub returns a copy of plain data without the secrets. Named string types, such as statuses, stay as they are.
 func Scrub[T any](s *Set, data T) T {
 	if len(s.spellings) > 0 {
-		scrub(reflect.ValueOf(&data).Elem(), "", s.hider())
+		return ScrubWith(s.hider(), data)
 	}
+	return data
+}
+
+// ScrubWith is like [Scrub], with a function that hides the secrets of a text.
+func ScrubWith[T any](hide func(string) string, data T) T {
+	scrub(reflect.ValueOf(&data).Elem(), "", hide)
 	return data
 }
 

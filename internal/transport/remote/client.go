@@ -59,7 +59,8 @@ func Attach(ctx context.Context, serverURL string) (*Client, error) {
 				DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 				TLSHandshakeTimeout:   10 * time.Second,
 				ResponseHeaderTimeout: answerTime,
-				MaxIdleConnsPerHost:   8,
+				MaxIdleConnsPerHost:   32,
+				MaxConnsPerHost:       32,
 				IdleConnTimeout:       time.Minute,
 			},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -191,6 +192,11 @@ func (c *Client) Fired(ctx context.Context, id string) (int, error) {
 // Remove disarms a fault. Removing it twice is harmless.
 func (c *Client) Remove(ctx context.Context, id string) error {
 	return c.call(ctx, http.MethodDelete, "faults/"+url.PathEscape(id), nil, nil, nil)
+}
+
+// PostRun gives the server the record of a run that has ended.
+func (c *Client) PostRun(ctx context.Context, packed json.RawMessage) error {
+	return c.call(ctx, http.MethodPost, "runs", nil, packed, nil)
 }
 
 // Close lets go of the client's connections.

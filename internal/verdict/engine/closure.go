@@ -134,8 +134,8 @@ type Seen struct {
 	Gaps      []record.Gap
 	Spans     []record.Span
 	Documents []Document
-	// Last is when the newest of all this arrived. Spans do not count, since an SDK may never go quiet.
-	Last time.Time
+	// First and Last are when the oldest and the newest of all this arrived. Spans do not count, since an SDK may never go quiet.
+	First, Last time.Time
 	// Edition changes whenever the lists have done more than grow at their ends.
 	Edition int
 }
@@ -173,6 +173,9 @@ func (it *Item) list() int {
 }
 
 func (s *Seen) add(it *Item) {
+	if s.First.IsZero() || it.Arrived.Before(s.First) {
+		s.First = it.Arrived
+	}
 	if it.Span == nil && it.Arrived.After(s.Last) {
 		s.Last = it.Arrived
 	}

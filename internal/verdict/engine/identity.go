@@ -51,8 +51,13 @@ func (it *Item) NamesOtherRun(trace string) bool {
 
 // NamesRun says whether the item has the trace ID of a run, or one of its addresses.
 func (it *Item) NamesRun(trace string) bool {
-	own := runMark(Key{ByTrace, trace})
-	return own != "" && slices.ContainsFunc(it.has, func(k Key) bool { return runMark(k) == own })
+	return slices.ContainsFunc(it.has, func(k Key) bool { return k.NamesRun(trace) })
+}
+
+// NamesRun says whether the key is the trace ID of a run, or one of its addresses.
+func (k Key) NamesRun(trace string) bool {
+	mark := runMark(k)
+	return mark != "" && mark == runMark(Key{ByTrace, trace})
 }
 
 func namesOtherRun(keys []Key, own string) bool {

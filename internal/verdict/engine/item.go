@@ -43,6 +43,12 @@ type Document struct {
 // Keys returns the keys under which an index files the item. They may repeat.
 func (it *Item) Keys() []Key { return it.has }
 
+// Leads returns the keys that the item's owner gains by it.
+func (it *Item) Leads() []Key { return slices.Clone(it.gives) }
+
+// IsAnyones says whether nothing tells whose the item is, though it could matter to any run.
+func (it *Item) IsAnyones() bool { return slices.Contains(it.has, anyone) }
+
 func (it *Item) findBy(field Field, values ...string) { it.has = appendKeys(it.has, field, values...) }
 
 func (it *Item) leadTo(field Field, values ...string) {

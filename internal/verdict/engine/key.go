@@ -23,6 +23,9 @@ const (
 	ByIdempotencyKey Field = 'k'
 	// ByLostRecipient finds a loss of which only the recipients are known.
 	ByLostRecipient Field = 'l'
+	// ByRun finds the record that a run has posted to a server, and ByOwnedMail that run by the inbox ID of its mail.
+	ByRun       Field = 'R'
+	ByOwnedMail Field = 'O'
 	// ByAnyone finds a loss, or a call to a provider, that could be any run's. Its value is "*".
 	ByAnyone Field = 'x'
 )

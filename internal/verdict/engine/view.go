@@ -75,13 +75,6 @@ func (v *View) Adopt(traces ...string) { v.own(Keys(ByTrace, traces...)) }
 // Take makes messages the run's own, by their inbox IDs.
 func (v *View) Take(messages ...string) { v.own(Keys(ByInboxID, messages...)) }
 
-// Keys returns what the run was given: its traces, its addresses and the messages that it took.
-func (v *View) Keys() []Key {
-	v.hub.mu.Lock()
-	defer v.hub.mu.Unlock()
-	return slices.Clone(v.keys)
-}
-
 func (v *View) own(keys []Key) {
 	h := v.hub
 	h.mu.Lock()
