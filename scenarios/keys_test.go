@@ -97,7 +97,7 @@ steps:
   - advance: 1d1h
   - effect: {run: [@, read, "${tmp}/offset"], want: 90000}`, ""},
 		"a clock that fails": {record.Unverified, "clock: {run: [@, fail]}\nsteps:\n- advance: 7d\n- no_mail: {for: 1ms}", "not done: step 2"},
-		"otel":               {record.Complete, "otel: {tools: [send]}\nsteps:\n- effect: {run: [sh, -c, 'echo $OTEL_EXPORTER_OTLP_ENDPOINT'], want: '${otel.url}'}", ""},
+		"otel":               {record.Complete, "otel: true\nsteps:\n- effect: {run: [sh, -c, 'echo $OTEL_EXPORTER_OTLP_ENDPOINT'], want: '${otel.url}'}", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -131,4 +131,44 @@ steps:
 	now, err := time.Parse(time.RFC3339, call[2])
 	testkit.Must(t, err)
 	testkit.Equal(t, "days ahead", now.Sub(began).Round(24*time.Hour), 48*time.Hour)
+}
+
+func TestWhatStepsSendReachesTheApplication(t *testing.T) {
+	t.Parallel()
+	bodies := make(chan string, 20)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- r.URL.Path + " " + string(body)
+	}))
+	defer server.Close()
+	result, text := run(t, strings.ReplaceAll(`inbound: {provider: postmark, url: URL/mail}
+webhooks: {provider: resend, url: URL/events}
+steps:
+  - run: [@, mail, "${smtp.addr}", "${address.ana}", hello]
+  - run: [@, write, "${tmp}/note.txt", from a file]
+  - run: [@, write, "${tmp}/saved.eml", "From: bob@example.test\nTo: help@example.test\nSubject: Saved\n\nhi"]
+  - mail:
+  - reply: {text: "Yes, please", attachments: ["${tmp}/note.txt", {filename: b.txt, text: inline}]}
+  - send_mail: {file: "${tmp}/saved.eml"}
+  - delivered: {times: 2}
+  - complain:
+  - bounce: hard
+  - http: {url: URL/secret, body: "${webhook.secret}"}
+  - drained: true`, "URL", server.URL))
+	testkit.Equal(t, text, result.Verdict.State, record.Complete)
+	for _, parts := range [][]string{
+		{"/mail", "Yes, please", "note.txt", "ZnJvbSBhIGZpbGU=", "b.txt", "aW5saW5l"}, {"/mail", "Saved"},
+		{"/events", "email.delivered"}, {"email.delivered"}, {"email.complained"}, {"email.bounced"}, {"/secret whsec_"},
+	} {
+		testkit.Contains(t, <-bodies, parts...)
+	}
+}
+
+func TestTheInboundMailboxIsServed(t *testing.T) {
+	t.Parallel()
+	result, text := run(t, `inbound: {mailbox: help@example.test}
+steps:
+  - effect: {run: [@, greeting, "${imap.port}"], want: "* OK"}
+  - effect: {run: [@, greeting, "${pop3.port}"], want: "+OK"}`)
+	testkit.Equal(t, text, result.Verdict.State, record.Complete)
 }

@@ -69,6 +69,12 @@ func actAs(role string, args []string) error {
 		body := "--b\nContent-Type: text/plain\n\nSee the file.\n--b\nContent-Type: text/csv\n" +
 			"Content-Disposition: attachment; filename=" + args[2] + "\n\n" + args[3] + "\n--b--"
 		return testkit.Send(args[0], testkit.Letter(args[1], "File", body, "Content-Type: multipart/mixed; boundary=b"), args[1])
+	case "greeting": // a port
+		conn, err := net.Dial("tcp", "127.0.0.1:"+args[0])
+		if err == nil {
+			_, err = io.CopyN(os.Stdout, conn, 4)
+		}
+		return err
 	case "echo":
 		fmt.Println(strings.Join(args, " "))
 		return nil

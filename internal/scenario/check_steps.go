@@ -160,6 +160,12 @@ func (s *Submit) check(at *site) {
 func (u *Unsubscribe) check(at *site) {
 	checkSelector(at, "form", u.Form.Form)
 	checkAddresses(at, "control", u.Control)
+	u.Repetition.check(at)
+	if u.Via == "mailto" {
+		needsInbound(at, "via: mailto")
+	} else if u.Repetition != (Repetition{}) {
+		at.lacks(`"times" and "together" go only with via: mailto`)
+	}
 	if at.has("send_again") != at.has("control") {
 		at.lacks(`"send_again" and "control" go together: control is who must still get the mail`)
 	}

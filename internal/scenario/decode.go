@@ -213,7 +213,7 @@ func (d *decoder) list(n *yamltree.Node, f field) []string {
 				d.unsure = before // the program can be looked for without its arguments
 			}
 		} else {
-			list[i], _ = d.filled(item, f.key)
+			d.scalar(item, f, &list[i])
 		}
 	}
 	return list

@@ -49,6 +49,9 @@ func fieldsOf(t reflect.Type) []field {
 			}
 			continue
 		}
+		if f.Tag.Get("key") == "-" {
+			continue // a check fills it
+		}
 		marks := strings.Split(f.Tag.Get("key"), ",")
 		fields = append(fields, field{
 			key: marks[0], doc: f.Tag.Get("doc"), index: f.Index, typ: f.Type,

@@ -1,7 +1,7 @@
 // Package scenario is the format of scenario files. It finds every mistake in
 // them before anything runs, and puts values into their steps during a run.
 //
-// The structs of format.go and steps.go are the format. Their tags give each
+// The structs of format.go, steps.go and wayback.go are the format. Their tags give each
 // key, its description in the JSON Schema, and these marks:
 //
 //	required  the key must be there
@@ -32,9 +32,10 @@ type Head struct {
 	Dir         deferred[string] `key:"dir" doc:"The folder at which paths start. The default is the file's."`
 	Vars        deferred[vars]   `key:"vars" doc:"Values by name, used as ${name}, or with their type as ${name:json}. They may use other values."`
 	Settings
-	App   deferred[App]   `key:"app" doc:"The application, started and stopped for each run. Its output is read as evidence."`
-	Idle  deferred[Idle]  `key:"idle" doc:"A probe that says when the sender has nothing left to send. It is asked at every end."`
-	Clock deferred[Clock] `key:"clock" doc:"How the application follows advance steps: faketime, provider, or a call with ${clock.now} or ${clock.offset}."`
+	App     deferred[App]     `key:"app" doc:"The application, started and stopped for each run. Its output is read as evidence."`
+	Idle    deferred[Idle]    `key:"idle" doc:"A probe that says when the sender has nothing left to send. It is asked at every end."`
+	Clock   deferred[Clock]   `key:"clock" doc:"How the application follows advance steps: faketime, provider, or a call with ${clock.now} or ${clock.offset}."`
+	Explore deferred[Explore] `key:"explore" doc:"What sentproof explore leaves out in this scenario."`
 }
 
 // vars are any values, by name.
@@ -56,6 +57,9 @@ type Settings struct {
 	BaseAddress  string   `key:"base_address" doc:"A real address from which ${address.NAME} makes plus addresses."`
 	TraceHeaders []string `key:"trace_headers" doc:"Further mail headers that carry a trace ID."`
 	Logs         []string `key:"logs" doc:"Files whose new lines are read as evidence."`
+
+	Inbound  *Inbound  `key:"inbound" doc:"How the application gets mail: smtp, lmtp, mailbox, or provider with url."`
+	Webhooks *Webhooks `key:"webhooks" doc:"Where the application gets a provider's events."`
 
 	AllowHosts  []string          `key:"allow_hosts" doc:"Hosts beyond loopback that may be requested: host, host:port or *.domain."`
 	MapHosts    map[string]string `key:"map_hosts" doc:"Hosts whose requests go to a test server."`
@@ -80,6 +84,11 @@ type Grounded struct {
 // OTel takes evidence from spans.
 type OTel struct {
 	Tools []string `key:"tools,filled" doc:"The agent's tools that send mail."`
+}
+
+// Explore narrows an exploration.
+type Explore struct {
+	Skip []string `key:"skip" enum:"replay,race,restart,tempfail,reject,lost_ack,crash,replica,scanner" doc:"Hazards that are not tried."`
 }
 
 // Idle says when the sender has nothing queued.

@@ -58,6 +58,13 @@ func (o Outline) checksSomething() bool {
 	return proves == steps.Always || proves == steps.IfAsked && ok && asker.expects()
 }
 
+func (o Outline) redelivers() bool {
+	body, ok := o.Sample.Body().(interface{ again() bool })
+	return ok && body.again()
+}
+
+func (r *Redelivery) again() bool { return r.Again }
+
 func (p *PageChecks) expects() bool { return *p != PageChecks{} }
 
 // Saves returns the names that the step saves under, with those of its probe.

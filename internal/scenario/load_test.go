@@ -33,6 +33,11 @@ var mistakes = []string{
 	"steps:\n- restart:\n- mail:", "steps:\n- fault: {do: crash}\n- mail:", "steps:\n- http: {url: 'http://127.0.0.1/', times: 1, together: true}\n- mail:",
 	"steps:\n- effect: {http: {url: 'http://127.0.0.1/', times: 2}, want: 1}", "steps:\n- advance: 7d\n- mail:", "clock: provider\nsteps:\n- advance: 7 days\n- mail:",
 	"clock: faketime\nsteps:\n- mail:", "clock: faketime\napp: {run: [go]}\nsteps:\n- mail:", "clock: system\nsteps:\n- mail:",
+	"steps:\n- mail:\n- reply: Yes", "steps:\n- mail:\n- bounce: hard", "steps:\n- mail:\n- delivered:", "steps:\n- mail:\n- unsubscribe: {via: mailto}",
+	"steps:\n- mail: {subject: '${imap.port} ${webhook.secret}'}", "inbound: {smtp: 'mx.invalid:25'}\nsteps:\n- mail:", "inbound: {smtp: 25, mailbox: a@b.test}\nsteps:\n- mail:",
+	"webhooks: {provider: resnd, url: 'http://127.0.0.1/'}\nsteps:\n- mail:", "webhooks: {provider: ses, url: 'https://app.invalid/'}\nsteps:\n- mail:",
+	"inbound: {mailbox: a@b.test}\nsteps:\n- complain:\n- mail:\n- reply: {again: true, attachments: [gone.pdf, {text: a}]}\n- send_mail: {file: gone.eml, text: a}",
+	"explore: {skip: [replya]}\nsteps:\n- mail:\n  explore: {skip: rce}",
 }
 
 func TestMistakes(t *testing.T) {

@@ -72,6 +72,10 @@ func (d *decoder) checkHead() file {
 	}
 	whole := d.decodeFile()
 	s.FixedAddr, _ = d.settings.SMTP.ListenAddr()
+	d.checkWayBack()
+	if explore := decodeTop[Explore](d, "explore"); explore != nil {
+		s.Explore = *explore
+	}
 	app := decodeTop[App](d, "app")
 	decodeTop[Idle](d, "idle")
 	if clock := decodeTop[Clock](d, "clock"); clock != nil {
@@ -128,7 +132,8 @@ func (d *decoder) outline(n *yamltree.Node, place string) Outline {
 
 // history is what the steps so far give to a later one.
 type history struct {
-	mail, page bool
+	kinds map[record.StepKind]bool
+	page  bool
 	// drained says that a drained step came last, or only no_mail steps since.
 	drained bool
 	// unclear says that a step's kind could not be told, so that it may have given anything.
@@ -136,7 +141,7 @@ type history struct {
 }
 
 func (h *history) add(o Outline) {
-	h.mail = h.mail || o.Kind == record.StepMail
+	h.kinds[o.Kind] = true
 	h.page = h.page || o.Traits().GivesPage
 	h.drained = o.Kind == record.StepDrained || h.drained && o.Kind == record.StepNoMail
 	h.unclear = h.unclear || o.Kind == ""
@@ -147,10 +152,12 @@ func (d *decoder) checkOrder(o Outline, before history) {
 	at := o.node.Find(string(o.Kind))
 	switch traits := o.Traits(); {
 	case before.unclear:
-	case traits.NeedsMail && !before.mail:
+	case traits.NeedsMail && !before.kinds[record.StepMail]:
 		d.mistake(at.Key.Position, "%s acts on the last mail, and no mail step comes before it", o.Kind)
 	case traits.NeedsPage && !before.page:
 		d.mistake(at.Key.Position, "%s acts on the last page, and no http or click step comes before it", o.Kind)
+	case o.redelivers() && !before.kinds[o.Kind]:
+		d.mistake(at.Key.Position, "again repeats an earlier %s step, and there is none", o.Kind)
 	case o.Kind == record.StepNoMail && !before.drained && at.Value.Find("for").Key == nil:
 		d.mistake(at.Key.Position, `no_mail needs an end: give it "for", or put a drained step just before it`)
 	}
@@ -158,7 +165,7 @@ func (d *decoder) checkOrder(o Outline, before history) {
 
 // checkSteps decodes each step, and checks that what it builds on comes before it.
 func (d *decoder) checkSteps(steps []deferred[Step]) {
-	var before history
+	before := history{kinds: map[record.StepKind]bool{}}
 	checks := false
 	for _, held := range steps {
 		mistakes := len(d.mistakes)

@@ -27,7 +27,9 @@ type Scenario struct {
 	FixedAddr string
 	// ClockVia is "faketime", "provider", "call", or empty if it has no clock.
 	ClockVia string
-	Steps    []Outline
+	// Explore narrows an exploration of it.
+	Explore Explore
+	Steps   []Outline
 
 	// open says that its steps come one by one, and not from a file.
 	open   bool

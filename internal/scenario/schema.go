@@ -49,7 +49,11 @@ func (defs definitions) of(f field) *schema {
 	case *map[string]string:
 		return ref("texts")
 	case *[]string:
-		return ref("list")
+		if len(f.enum) == 0 {
+			return ref("list")
+		}
+		f.typ = f.typ.Elem()
+		return &schema{AnyOf: []*schema{defs.of(f), {Type: "array", Items: defs.of(f)}}}
 	case *time.Duration:
 		return ref("duration")
 	case *bool:

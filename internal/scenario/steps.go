@@ -10,6 +10,7 @@ import (
 type Step struct {
 	Name string `key:"name" doc:"The criterion, as reports show it."`
 	Action
+	Explore Explore `key:"explore" doc:"What sentproof explore leaves out at this step."`
 }
 
 // Action has one field set, whose key is the step's kind.
@@ -25,6 +26,11 @@ type Action struct {
 	Submit      *Submit      `key:"submit" doc:"Fill in and send a form of the last page."`
 	CheckLinks  *CheckLinks  `key:"check_links" doc:"Request the last mail's links and images, and expect each to work."`
 	Unsubscribe *Unsubscribe `key:"unsubscribe" doc:"Opt the last mail's recipient out. A later effect or no_mail must prove it."`
+	Reply       *Reply       `key:"reply" doc:"Answer the last mail, as its recipient."`
+	Bounce      *Bounce      `key:"bounce" doc:"Tell the application that the last mail did not arrive."`
+	Complain    *Complain    `key:"complain" doc:"Tell the application that the last mail was marked as spam."`
+	Delivered   *Delivered   `key:"delivered" doc:"Tell the application that the last mail arrived."`
+	SendMail    *SendMail    `key:"send_mail" doc:"Send the application a new mail."`
 	Effect      *Effect      `key:"effect" doc:"Expect a state of the system of record."`
 	Drained     *Drained     `key:"drained" doc:"The sender has nothing left to send: true, or a probe that says when."`
 	Fault       *Fault       `key:"fault" doc:"Make the sink fail on purpose."`
@@ -211,12 +217,13 @@ type CheckLinks struct {
 // Unsubscribe opts out.
 type Unsubscribe struct {
 	becomes[harness.Unsubscribe]
-	Via      string `key:"via" enum:"one_click,link" doc:"The default is the first way that the mail offers."`
+	Via      string `key:"via" enum:"one_click,link,mailto" doc:"The default is the first of one_click and link that the mail offers."`
 	Encoding string `key:"encoding" enum:"multipart,urlencoded" doc:"How one-click is posted. The default is both."`
 	Form
 	Effect    *Effect `key:"effect" doc:"What must hold afterwards. The default is an effect step that comes next."`
 	SendAgain *Call   `key:"send_again" doc:"Makes the application write to the recipient and to control. ${round} counts the calls."`
 	Control   string  `key:"control" doc:"An address that must still get the mail."`
+	Repetition
 	Deadline
 }
 

@@ -29,7 +29,7 @@ var (
 func runValues() []string {
 	return []string{
 		"trace", "port", "tmp", "smtp.host", "smtp.port", "smtp.addr", "smtp.ca_file", "provider.url", "sentproof",
-		"clock.now", "clock.offset", "otel.url",
+		"clock.now", "clock.offset", "otel.url", "imap.port", "pop3.port", "webhook.secret",
 	}
 }
 
@@ -243,6 +243,10 @@ func (d *decoder) runValue(ref reference, family string) string {
 		return d.refuse(ref, "belongs to a sink, and this run reads a mailbox")
 	case ref.name == "smtp.ca_file" && settings.SMTP.TLS == "":
 		return d.refuse(ref, "needs TLS; add smtp: {tls: starttls}")
+	case (family == "imap" || family == "pop3") && (settings.Inbound == nil || settings.Inbound.Mailbox == ""):
+		return d.refuse(ref, "needs a mailbox; add inbound: {mailbox: ADDRESS}")
+	case family == "webhook" && settings.Webhooks == nil && (settings.Inbound == nil || settings.Inbound.Provider == ""):
+		return d.refuse(ref, "needs the setting webhooks, or inbound with a provider")
 	case d.run == nil:
 		return d.sample(ref.name, family)
 	}
@@ -256,7 +260,7 @@ func (d *decoder) runValue(ref reference, family string) string {
 // sample stands in for a run's value in a preflight. One of the right shape lets the checks go ahead.
 func (d *decoder) sample(name, family string) string {
 	switch {
-	case family == "port", name == "smtp.port":
+	case family == "port", strings.HasSuffix(name, ".port") && family != "address":
 		return "20000"
 	case family == "address":
 		return strings.TrimPrefix(name, "address.") + "@example.test"

@@ -30,6 +30,7 @@ var madeOf = []string{
 // runnersOwn are the fields of the format that the runner acts on itself. Scenarios test them.
 var runnersOwn = []string{
 	"Save", "TraceID", "Effect.HTTP", "Effect.Run", "Drained.HTTP", "Drained.Run",
+	"File.Path", "File.Text", "File.Base64", "SendMail.Path",
 	"Settings.Logs", "Settings.CAFile", "Settings.Mailbox",
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/scenario"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 // task is a step with its values put in, and its place among the others.
@@ -125,6 +126,7 @@ func (s *Session) unsubscribe(t task) harness.Step {
 
 func (s *Session) call(ctx context.Context, c *scenario.Call) error {
 	if c.Run != nil {
+		web.LogInput(ctx, inputOf(c.Run))
 		return s.trigger(ctx, c.Run).err
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.HTTP.Within, programTime))

@@ -74,11 +74,21 @@ func (v *values) make(name string) (string, error) {
 		host, _, err := net.SplitHostPort(v.run.SMTPAddr())
 		return host, err
 	case name == "smtp.port":
-		_, port, err := net.SplitHostPort(v.run.SMTPAddr())
-		return port, err
+		return portOf(v.run.SMTPAddr())
+	case name == "imap.port":
+		return portOf(v.run.IMAPAddr())
+	case name == "pop3.port":
+		return portOf(v.run.POP3Addr())
+	case name == "webhook.secret":
+		return v.run.WebhookSecret(), nil
 	default:
 		return v.run.SMTPAddr(), nil
 	}
+}
+
+func portOf(addr string) (string, error) {
+	_, port, err := net.SplitHostPort(addr)
+	return port, err
 }
 
 func (v *values) all() map[string]string {
