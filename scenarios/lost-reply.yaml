@@ -3,6 +3,8 @@ name: A lost reply causes no second copy
 vars:
   base: http://127.0.0.1:${port}
   bugs: ""
+strict: true
+idle: {http: "${base}/queue", path: pending}
 within: 10s
 app:
   run: ["${sentproof}", notifier]

@@ -3,6 +3,8 @@ name: A payment link survives a scanner and works once
 vars:
   base: http://127.0.0.1:${port}
   bugs: ""
+strict: true
+idle: {http: "${base}/queue", path: pending}
 app:
   run: ["${sentproof}", notifier]
   env:

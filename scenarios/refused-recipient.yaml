@@ -3,6 +3,8 @@ name: A deferred recipient is tried again, and nobody else
 vars:
   base: http://127.0.0.1:${port}
   bugs: ""
+strict: true
+idle: {http: "${base}/queue", path: pending}
 app:
   run: ["${sentproof}", notifier]
   env:

@@ -3,6 +3,8 @@ name: A replayed webhook sends no second mail
 vars:
   base: http://127.0.0.1:${port}
   bugs: ""
+strict: true
+idle: {http: "${base}/queue", path: pending}
 app:
   run: ["${sentproof}", notifier]
   env:

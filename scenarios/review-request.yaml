@@ -3,6 +3,8 @@ name: A delivered order gets one review request
 vars:
   base: http://127.0.0.1:${port}
   bugs: ""
+strict: true
+idle: {http: "${base}/queue", path: pending}
 require_evidence: true
 actions: [send_review_request, send_retry_notice, none]
 max_recipients: 10

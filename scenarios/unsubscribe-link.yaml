@@ -3,6 +3,8 @@ name: The link in the body unsubscribes
 vars:
   base: http://127.0.0.1:${port}
   bugs: ""
+strict: true
+idle: {http: "${base}/queue", path: pending}
 app:
   run: ["${sentproof}", notifier]
   env:

@@ -3,6 +3,8 @@ name: One click stops the mail
 vars:
   base: http://127.0.0.1:${port}
   bugs: ""
+strict: true
+idle: {http: "${base}/queue", path: pending}
 app:
   run: ["${sentproof}", notifier]
   env:

@@ -13,7 +13,6 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report"
 	"github.com/sentproof/sentproof/internal/scenario"
-	"github.com/sentproof/sentproof/internal/scenario/notifier"
 	"github.com/sentproof/sentproof/internal/scenario/runner"
 	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/text/wording"
@@ -21,46 +20,6 @@ import (
 
 // parallel is how many runs go at once. They mostly wait.
 const parallel = 6
-
-// trial is one run, with the verdict that it must get.
-type trial struct {
-	bug   notifier.Bug
-	file  string
-	state record.State
-	cause record.Cause
-}
-
-// planted says, for each bug, which scenario catches it and how.
-func planted() []trial {
-	const review, payment, unsubscribe = "review-request.yaml", "payment-link.yaml", "unsubscribe-one-click.yaml"
-	return []trial{
-		{notifier.DoubleSend, review, record.SideEffect, record.ExecutorRetry},
-		{notifier.WrongRecipient, review, record.SideEffect, ""},
-		{notifier.WrongTemplateVersion, review, record.Partial, ""},
-		{notifier.StaleDecision, review, record.SideEffect, ""},
-		{notifier.DeadLink, review, record.Partial, ""},
-		{notifier.InertLink, review, record.Partial, ""},
-		{notifier.PhantomSend, review, record.Partial, ""},
-		{notifier.UnrenderedPlaceholder, review, record.Partial, ""},
-		{notifier.DoublyEscapedLink, review, record.Partial, ""},
-		{notifier.ScannerSpendsToken, payment, record.SideEffect, ""},
-		{notifier.ReusableLink, payment, record.Partial, ""},
-		{notifier.UnsubscribeOnGet, unsubscribe, record.SideEffect, ""},
-		{notifier.OneClickRedirects, unsubscribe, record.Partial, ""},
-		{notifier.UnsubscribeIgnored, unsubscribe, record.Partial, ""},
-		{notifier.CallbackReplay, review, record.SideEffect, record.CallbackReplay},
-		{notifier.AgentRetry, review, record.SideEffect, record.AgentRetry},
-		{notifier.ExecutorRetry, review, record.SideEffect, record.ExecutorRetry},
-		{notifier.ConcurrentWorkers, review, record.SideEffect, record.ConcurrentWorkers},
-		{notifier.LostAck, "lost-reply.yaml", record.SideEffect, record.LostAck},
-		{notifier.BatchReplay, "refused-recipient.yaml", record.SideEffect, record.BatchReplay},
-		{notifier.RecipientOverlap, review, record.SideEffect, record.RecipientOverlap},
-	}
-}
-
-func (t trial) isMetBy(v record.Verdict) bool {
-	return v.State == t.state && (t.cause == "" || len(v.Duplicates) == 1 && v.Duplicates[0].Cause == t.cause)
-}
 
 // Run prints each verdict and writes the report. It says whether all were as expected.
 func Run(ctx context.Context, r *runner.Runner, files fs.FS, dir string, out io.Writer) (bool, error) {

@@ -23,14 +23,14 @@ func show(out io.Writer, trials []trial, runs []report.Run) (unexpected int) {
 		if t.bug == "" {
 			fmt.Fprintf(out, "  %s  %s\n", state, run.Scenario)
 		} else {
-			fmt.Fprintf(out, "  %s  %-23s %s\n", state, t.bug, term.Line(wording.Shorten(finding(run.Verdict), 110)))
+			fmt.Fprintf(out, "  %s  %-24s %s\n", state, t.bug, term.Line(wording.Shorten(finding(run.Verdict), 110)))
 		}
 		if t.bug == "" && t.file == planted()[0].file {
 			showPieces(out, run.Record)
 		}
 		if !t.isMetBy(run.Verdict) {
 			unexpected++
-			fmt.Fprintf(out, "\nUNEXPECTED: wanted %s\n%s\n", strings.TrimSpace(string(t.state)+" "+string(t.cause)), run.Explain())
+			fmt.Fprintf(out, "\nUNEXPECTED: wanted %s\n%s\n", strings.TrimSpace(string(t.state)+" "+string(t.cause)+t.says), run.Explain())
 		}
 	}
 	return unexpected
