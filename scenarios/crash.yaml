@@ -19,6 +19,7 @@ steps:
   - http:
       url: ${base}/webhook
       json: {type: order.delivered, order: 42, email: "${address.ana}"}
+  - drained: {http: "${base}/queue", path: drained}
   - name: AC-1 the mail arrives after the restart
     mail: {to: "${address.ana}"}
   - name: AC-2 its link still works
