@@ -15,7 +15,7 @@ var (
 		paragraph line hello thanks welcome`)
 	// catalogues start one.
 	catalogues = setOf(`email emails mail mails mailer mailers messages notification notifications i18n lang locale translation
-		translations common passwords validation labels devise`)
+		translations common passwords validation labels buttons actions devise`)
 	// objects start an expression in code.
 	objects = setOf(`req res request response event payload data err error e document window this self props ctx com org net io java`)
 	// endings are of files, and of hosts that no registry lists.
@@ -42,16 +42,19 @@ func isKey(before, word, after string, kind Kind) bool {
 	label := strings.HasPrefix(after, ":") && strings.TrimSpace(after[1:]) != "" && !strings.Contains(after, "://")
 	alone := !label && isBare(before, after, kind)
 	switch {
-	case !strings.ContainsAny(word, "._:"):
-		return alone && named && word[0] >= 'a'
+	case !strings.ContainsAny(word, "._:"): // camel case, or Fluent's hyphens
+		return alone && named && word[0] >= 'a' && (len(parts) > 2 || kind == Subject)
 	case alone && kind == Subject && !strings.Contains(before, "]"):
 		return named || filed || len(segments) > 2
 	case len(segments) == 1:
 		return alone && named && (len(parts) > 2 || filed || textParts[parts[0]])
 	case len(segments) == 2:
-		return named && (alone || filed) || alone && filed && !strings.HasSuffix(word, "ed") // email.delivered is an event
+		isEvent := strings.HasSuffix(word, "ed") && parts[0] != "validation" // such as email.delivered
+		return named && (alone || filed) || alone && filed && !isEvent
+	case alone:
+		return named || filed
 	}
-	return named || filed && (alone || !sentenceOf(before, after).isTechnical() && !namesSetting(before, after))
+	return (named || filed && !namesSetting(before, after)) && !sentenceOf(before, after).isTechnical()
 }
 
 // isBare says whether nothing that could be a sentence stands beside a word. A tag may start a subject.

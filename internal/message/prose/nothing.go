@@ -27,6 +27,11 @@ func mayBeNothing(first byte) bool {
 
 func (c *checker) checkNothing(start, end int) {
 	before, after := c.around(start, end)
+	if c.kind == HTML && strings.TrimSpace(before+after) == "" && c.text[start:end] == "None" {
+		// In a table, the label is the cell before.
+		above := strings.TrimRight(c.text[max(0, start-reach):start], " \n:")
+		before = above[strings.LastIndexByte(above, '\n')+1:] + ": "
+	}
 	word, s := c.text[start:end], sentenceOf(before, after)
 	if c.inAddress(start, end) || placeholder.IsGreeted(c.text, start) || s.isTechnical() {
 		return
@@ -36,7 +41,7 @@ func (c *checker) checkNothing(start, end int) {
 	case "null", "NULL", "None", "nil", "nan", "NaT":
 		missing = s.wantsValue(word, c.kind)
 	case "Array", "False":
-		missing = s.greets() && s.endsClause || s.isValueOf(identities) && word == "Array"
+		missing = s.greets() && s.endsClause || word == "Array" && s.endsClause && strings.Contains(s.gap(), ":") && s.previous(0) != "type"
 	default: // these are hardly ever words
 		missing = !s.mentions()
 	}
@@ -103,6 +108,8 @@ var (
 		reservation receipt reference account workspace project team organization organisation company date expires
 		bestellung rechnung commande facture pedido factura ordine código`)
 	amounts = setOf("total subtotal amount price balance due quantity")
+	// offers have a name before them: "the Pro plan".
+	offers = setOf("plan subscription membership trial app community newsletter store shop family")
 	// optional turns one of those into something that a person may well have none of.
 	optional = setOf("promo promotion promotional discount coupon voucher referral gift middle po purchase vat tax phone end expiry expiration")
 	units    = setOf(`second seconds minute minutes hour hours day days week weeks month months items points credits seats new unread
@@ -117,7 +124,7 @@ var (
 		pointer pointers check checks hypothesis result results byte bytes character characters string safety island
 		period duration scope role roles territory risk risks`)
 	// qualifiers come before an adjective, or before a word that is spoken of.
-	qualifiers = setOf(`a an is are was were be been being remain remains remained stay stays left leave leaves still yet as or and
+	qualifiers = setOf(`a an is are was were be been being remain remains remained stay stays left leave leaves still yet otherwise as or and
 		not considered become becomes word value keyword string literal s`)
 )
 
@@ -128,6 +135,9 @@ func (s sentence) mentions() bool {
 	}
 	previous := s.previous(0)
 	qualified := qualifiers[previous] || len(previous) > 5 && strings.HasSuffix(previous, "ly") || previous == "it" || previous == "them"
+	if previous == "the" || previous == "this" || previous == "some" || previous == "any" {
+		return s.next != "" && !identities[s.next] && !offers[s.next]
+	}
 	return termNouns[s.next] || qualified && !strings.ContainsAny(s.gap(), ":,") && !deeds[s.next]
 }
 
@@ -175,7 +185,9 @@ func (s sentence) wantsValue(word string, kind Kind) bool {
 		return true
 	case word == "nil":
 		return spaced && identities[previous] && (s.endsClause || s.next == "has" || copulas[s.next])
-	case s.isValueOf(amounts), units[s.next]:
+	case s.isValueOf(amounts) && (!isAnswer || previous != "balance" && previous != "due"), units[s.next]:
+		return true
+	case previous == "your" && spaced && (offers[s.next] || identities[s.next]):
 		return true
 	case termNouns[s.next], s.isIdiom():
 		return false

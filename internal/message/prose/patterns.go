@@ -67,6 +67,17 @@ var patterns = []pattern{
 			`\[(?i:insert)[ _][^\]]{2,40}\]|<<\w*(?i:name)>>|«\w*(?:_[Nn]|[a-z]N)ame»`,
 		func(m match) bool { return strings.HasPrefix(m.after, "(") }, // a link in Markdown
 	},
+	{
+		finding.Placeholder, unfilled, "{}|ame}|umber}|umber]|ate]|ink]",
+		`\{\{\}\}|\$\{\}|[\pL,] #?\{\}(?:$|[ ,.!])|\{[A-Za-z]+ (?i:name|number)\}|` +
+			`\[(?i:(?:order|tracking|invoice|phone|ticket) number|(?:due|delivery) date|(?:tracking|reset|review) link)\]`,
+		func(m match) bool { return strings.HasPrefix(strings.TrimSpace(m.after), "(") || isInCode(m) },
+	},
+	{ // Python's collections and models, and records in Kotlin, Java and Python
+		finding.ValueDebris, dumped, "['|{'|<User|<Customer|<Order|<Account|(id=|[id=|<null>|function (|function(",
+		`\B\['[^']*'(?:, '[^']*')*\]|\{'\w+': |<(?:User|Customer|Order|Account): [^<>]+>|\b[A-Z]\w+[(\[]id=|<null>|\bfunction ?\(\w*\) ?\{`,
+		isInCode,
+	},
 	{ // JavaScript
 		finding.ValueDebris, dumped, "[object |[native code|<pending>|[Function|[Object]",
 		`\[object [A-Z]\w+\]|\[native code\]|Promise \{ <pending> \}|\[Function(?::| \()[^\]]*\]|\[Object\]`,
@@ -98,12 +109,12 @@ var patterns = []pattern{
 	},
 	{
 		finding.ValueDebris, "is the date that programs print when they have none",
-		"0001-|0001/|/0001|.0001| 0001|-0001|0001年|0001년|0000-00|0000/00|0/0000|0.0000|0-0000|1970|1969|1899|1/70",
+		"0001-|0001/|/0001|.0001| 0001|-0001|0001年|0001년|0000-00|0000/00|0/0000|0.0000|0-0000|1970|1969|1899|1/70|Jan 70",
 		`\b(?:0001[-/]01[-/]01|0000[-/]00[-/]00|1970[-/.]0?1[-/.]` + epochDay + `|1969-12-31|1899-12-30)(?:T|\b)|-0001-11-30|` +
 			`\b(?:0?1[-/.]0?1[-/.](?:0001|1970)|00[-/.]00[-/.]0000|0?1/0?1/70|12/31/1969|31[/.]12[/.]1969|30[/.]11[/.]-0001)\b|` +
 			`\b(?:0?1/` + epochDay + `/|` + epochDay + `[/.]0?1[/.])1970\b|\b(?:1970|0001)[年년] ?0?1[月월] ?0?1[日일]|` +
 			`\b(?:` + month + ` ` + epochDay + `,?|` + epochDay + `\.?[ -](?:de |of )?` + month + `,?(?: de)?)[ -](?:1970|0001)\b|` +
-			`\b(?:Dec\w*\.? 31(?:st)?,?|31(?:st)? Dec\w*,?) 1969\b|\bNov\w* 30, -0001`, isRealDate,
+			`\b(?:Dec\w*\.? 31(?:st)?,?|31(?:st)? Dec\w*,?) 1969\b|\bNov\w* 30, -0001|\b01 Jan 70 0`, isRealDate,
 	},
 	{
 		finding.ValueDebris, "is a number that was not rounded", "00000000|99999999",
@@ -135,7 +146,7 @@ var patterns = []pattern{
 	{
 		finding.MarkupShown, "is Markdown that shows as it is", "**|](",
 		`\B\*\*\pL[^*]{0,60}[^*\s]\*\*\B|\[[^\[\]]+\]\(https?://`,
-		func(m match) bool { return m.kind != HTML },
+		func(m match) bool { return m.kind != HTML || strings.HasSuffix(m.before, "*") },
 	},
 	{
 		finding.TextGarbled, "was encoded twice, and shows in its transfer encoding", "=?|=C|=E2|=D0|=3D",
@@ -167,6 +178,8 @@ func isNamed(m match) bool {
 	}
 	return false
 }
+
+func isInCode(m match) bool { return sentenceOf(m.before, m.after).isTechnical() }
 
 // isComplaint tells "Row 4: Invalid date format" from "Due: Invalid date".
 func isComplaint(m match) bool {

@@ -34,6 +34,14 @@ func TestTexts(t *testing.T) {
 	}
 }
 
+func TestACellIsReadWithItsLabel(t *testing.T) {
+	for label, want := range map[string]int{"Tracking number": 1, "Discount": 0} {
+		var found finding.List
+		Check("Your order\n"+label+"\n None\n", HTML, "html", &found)
+		testkit.Equal(t, label, len(found.Sorted()), want)
+	}
+}
+
 func TestAFindingQuotesItsSentence(t *testing.T) {
 	var found finding.List
 	Check("Hello Ana,\nYour order undefined has shipped.\nBye", Plain, "text", &found)

@@ -29,10 +29,25 @@ func (c *checker) checkWords() {
 		} else if start > 0 && isLetter(word[0]) && isSigil(text[start-1]) {
 			suspects++
 			c.checkIdentifier(start, i)
-		} else if c.kind == Subject && len(word) == len(text) {
-			c.checkIdentifier(start, i) // it may be in camel case
+		} else if end := c.loneWordEnd(start); end > 0 {
+			c.checkIdentifier(start, end)
 		}
 	}
+}
+
+// loneWordEnd returns the end of a word in small letters, humps and hyphens that is a whole line, or else 0.
+func (c *checker) loneWordEnd(start int) int {
+	if c.text[start] < 'a' || start > 0 && c.text[start-1] != '\n' {
+		return 0
+	}
+	end := start
+	for end < len(c.text) && (isLetter(c.text[end]) || c.text[end] == '-') {
+		end++
+	}
+	if end < len(c.text) && c.text[end] != '\n' {
+		return 0
+	}
+	return end
 }
 
 func isSigil(c byte) bool { return c == '$' || c == ':' || c == '%' || c == '_' || c == '!' }
