@@ -153,7 +153,7 @@ var rules = []Description{
 	{UnsubscribeInvalid, Error, "Write absolute https or mailto URLs, each in angle brackets, with commas between."},
 	{UnsubscribeEncoded, Warning, "Send the header as plain ASCII on one line: Gmail ignores it when it is encoded."},
 	{UnsubscribeFolded, Warning, "Fold the header only between URLs."},
-	{UnsubscribeMailOnly, Info, "Add an https URL: sentproof cannot unsubscribe by mail."},
+	{UnsubscribeMailOnly, Info, "Add an https URL, which one-click needs."},
 	{OneClickInvalid, Error, "Send List-Unsubscribe-Post: List-Unsubscribe=One-Click, with an https URL in List-Unsubscribe."},
 	{OneClickInsecure, Warning, "Use https, as RFC 8058 requires."},
 	{OneClickMissing, Info, "Add List-Unsubscribe-Post: Gmail and Yahoo require it of bulk senders."},

@@ -25,7 +25,7 @@ var (
 
 func isKey(before, word, after string, kind Kind) bool {
 	if strings.HasSuffix(before, "/") || strings.HasSuffix(before, `\`) || strings.HasSuffix(before, ".") ||
-		after != "" && strings.Contains("(/=", after[:1]) {
+		after != "" && strings.ContainsAny(after[:1], "(/=") {
 		return false
 	}
 	segments := strings.FieldsFunc(word, func(r rune) bool { return r == '.' || r == ':' })
