@@ -25,7 +25,8 @@ type draft struct {
 	// unsaved says that the store lacks something that matters.
 	unsaved bool
 	listed  bool
-	// holding is set once the sink holds mail of the attempt.
+	// queued says that a provider's route can name the mail later, and holding is set once the schedule knows it.
+	queued  bool
 	holding *heldAttempt
 	// whenStored is called once the store has the attempt as it is now.
 	whenStored []func()
@@ -176,7 +177,7 @@ func (d *draft) saveBy(add addFunc, messages []inbox.Message) error {
 	}
 	var err error
 	switch {
-	case len(held) > 0:
+	case len(held) > 0, len(due) > 0 && d.queued:
 		d.holding, err = d.sink.schedule.hold(add, a, due, held)
 	case d.holding != nil:
 		err = d.sink.schedule.replace(d.holding, a)

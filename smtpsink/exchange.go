@@ -133,6 +133,7 @@ func (x *exchange) accept() (response provider.Response, ack *Injection, accepte
 	}
 	var stopped []provider.Queued
 	if len(messages) > 0 {
+		x.queued = x.call.Queued()
 		stopped, err = x.call.File(x.ID)
 	}
 	if err == nil {

@@ -19,7 +19,8 @@ type Ledger interface {
 
 // Forget drops what the providers' APIs remember in memory, such as idempotency keys. It leaves a [Config.Ledger] alone.
 func (s *Sink) Forget() {
-	if own, ok := s.ledger.(*ledger.Memory); ok {
+	if own, ok := s.ledger.(*ledger.Memory); ok && s.config.Ledger == nil {
 		own.Clear()
+		s.schedule.forgetSent()
 	}
 }

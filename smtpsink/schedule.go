@@ -2,7 +2,6 @@ package smtpsink
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +20,8 @@ type schedule struct {
 	// mails has what is held or was withdrawn, by ID. Queue has what is held, the next to leave first.
 	mails map[string]*heldMail
 	queue []*heldMail
+	// sent has delivered mail that a provider's route may ask for. It is nil if the store is asked instead.
+	sent *sentMail
 }
 
 // heldAttempt is the newest version of an attempt that has scheduled mail.
@@ -87,15 +88,16 @@ func (s *schedule) hold(add addFunc, a inbox.Attempt, delivered, held []inbox.Me
 	for _, m := range held {
 		a.Held = append(a.Held, inbox.HeldMail{ID: m.ID, To: m.Envelope.To, Due: m.Provider.Due})
 	}
-	if len(delivered) == 0 {
+	if len(delivered) == 0 && len(held) > 0 {
 		a.Body = held[0].Raw // it says whose the attempt is
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if err := add(a, delivered...); err != nil {
 		return nil, err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	attempt := &heldAttempt{a}
+	s.sent.add(attempt, delivered)
 	for _, m := range held {
 		m.Received = time.Time{}
 		s.mails[m.ID] = &heldMail{message: m, attempt: attempt, leaves: m.Provider.Due}
@@ -159,6 +161,7 @@ func (s *schedule) deliver(attempt *heldAttempt, mails []*heldMail) error {
 		return err
 	}
 	attempt.Attempt = a
+	s.sent.add(attempt, delivered)
 	for _, m := range delivered {
 		delete(s.mails, m.ID)
 	}
@@ -221,55 +224,5 @@ func (s *schedule) requeue(held *heldMail, q provider.Queued) {
 	held.leaves, held.paused = q.Leaves(), q.State == provider.Paused
 	if q.State != provider.Cancelled {
 		s.enqueue(held)
-	}
-}
-
-// attemptOf returns the attempt that brought some mail, or nil if the store has dropped it.
-func (s *schedule) attemptOf(mails []provider.Queued) (attempt *heldAttempt, err error) {
-	for _, q := range mails {
-		if held := s.mails[q.Message]; held != nil {
-			return held.attempt, nil
-		}
-	}
-	err = s.readAll(mails[0].Recipient, func(batch inbox.Batch) {
-		for _, a := range batch.Attempts {
-			if a.ID == mails[0].Attempt {
-				attempt = &heldAttempt{a}
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return attempt, nil
-}
-
-// Message implements [provider.Outbox].
-func (s *schedule) Message(q provider.Queued) (found *inbox.Message, err error) {
-	s.mu.Lock()
-	if held := s.mails[q.Message]; held != nil {
-		found = new(held.message)
-	}
-	s.mu.Unlock()
-	if found != nil {
-		return found, nil
-	}
-	err = s.readAll(q.Recipient, func(batch inbox.Batch) {
-		if at := slices.IndexFunc(batch.Messages, func(m inbox.Message) bool { return m.ID == q.Message }); at >= 0 {
-			found = &batch.Messages[at]
-		}
-	})
-	return found, err
-}
-
-// readAll visits what the store has for a recipient, which is the nearest that it can be asked for an ID.
-func (s *schedule) readAll(recipient string, visit func(inbox.Batch)) error {
-	for q := (inbox.Query{Recipient: recipient, Limit: 100}); ; {
-		batch, err := s.store.Read(context.Background(), q)
-		if err != nil || batch.Next <= q.After {
-			return err
-		}
-		visit(batch)
-		q.After = batch.Next
 	}
 }

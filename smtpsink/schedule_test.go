@@ -1,7 +1,9 @@
 package smtpsink
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +17,7 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/transport/memnet"
+	"github.com/sentproof/sentproof/smtpsink/internal/ledger"
 )
 
 // with adds fields to a JSON object.
@@ -101,7 +104,7 @@ func TestCancellingWithdrawsWithOrWithoutAClock(t *testing.T) {
 	for name, schedule := range schedulers {
 		for _, clock := range []Clock{nil, new(jumpingClock)} {
 			t.Run(name, func(t *testing.T) {
-				s := started(t, Config{Clock: clock})
+				s := started(t, Config{Clock: clock, Ledger: new(ledger.Memory)})
 				post(s, "/v3/example.test/messages", requests["/v3/example.test/messages"])
 				method, path, body := schedule(t, s, time.Now().Add(time.Hour))
 				if clock == nil {
@@ -117,6 +120,29 @@ func TestCancellingWithdrawsWithOrWithoutAClock(t *testing.T) {
 			})
 		}
 	}
+}
+
+// unreadStore is a store whose one reader is not the sink, as a run's is.
+type unreadStore struct{ *inbox.Memory }
+
+func (unreadStore) Read(context.Context, inbox.Query) (inbox.Batch, error) {
+	return inbox.Batch{}, errors.New("the sink read its store")
+}
+
+func TestSinkWithoutALedgerNeverReadsItsStore(t *testing.T) {
+	store := inbox.NewMemory()
+	s := started(t, Config{Store: unreadStore{store}})
+	for _, schedule := range schedulers {
+		method, path, body := schedule(t, s, time.Now().Add(time.Hour))
+		testkit.Equal(t, path, call(s, method, path, body).Code/100, 2)
+	}
+	id := field(t, s, "POST", "/emails", resendMail, "id")
+	testkit.Equal(t, "subject", field(t, s, "GET", "/emails/"+id, "", "subject"), "Grüße")
+	testkit.Equal(t, "fate", fate(t, newSink(Config{Store: store}, defaultLimits())), [3]int{1, 0, 3})
+
+	method, path, body := schedulers["resend"](t, s, time.Now().Add(time.Hour))
+	s.schedule.sent.add(new(heldAttempt), []inbox.Message{{Raw: make([]byte, sentMailBytes)}})
+	testkit.Contains(t, call(s, method, path, body).Body.String(), "503", "no longer")
 }
 
 type bubbleClock struct{}

@@ -41,6 +41,7 @@ type Config struct {
 	// the length of a stall. With one, mail that a provider schedules is held until it is due.
 	Clock Clock
 	// Ledger keeps what the providers' APIs remember, such as idempotency keys. The default is in memory.
+	// With one, the sink reads the Store to find mail that a sender asks for or cancels.
 	Ledger Ledger
 	// ShareFaults keeps the faults in the Ledger too, so that they hold for every sink that uses it.
 	ShareFaults bool
@@ -147,7 +148,7 @@ func newSink(config Config, limits limits) *Sink {
 	s.faults = script{running: s.running, now: config.now}
 	s.schedule = schedule{store: config.Store, mails: map[string]*heldMail{}, changed: make(chan struct{}, 1)}
 	if s.ledger = config.Ledger; s.ledger == nil {
-		s.ledger = new(ledger.Memory)
+		s.ledger, s.schedule.sent = new(ledger.Memory), new(sentMail)
 	}
 	if config.ShareFaults {
 		s.faults.shared = config.Ledger

@@ -96,6 +96,11 @@ func (q Queues) editPage(queue string, n int, change func(*page)) error {
 	})
 }
 
+// Queued reports whether any of the call's mail belongs in a queue.
+func (c *Call) Queued() bool {
+	return slices.ContainsFunc(c.Mails, func(m Mail) bool { return m.queue != "" })
+}
+
 // File puts the call's mail in its queues, and returns that which joined a paused or cancelled one.
 func (c *Call) File(attempt string) (stopped []Queued, err error) {
 	byQueue := map[string][]Queued{}
