@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -140,4 +141,14 @@ func TestVercelAISpans(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheManualsAgentScenario(t *testing.T) {
+	t.Parallel()
+	scenario := strings.Replace(testkit.DocBlocks(t, "docs/opentelemetry.md", "yml")[0], "agent.mjs", appPath("agent-node", "agent.mjs"), 1)
+	dir := t.TempDir()
+	mustRun(t, nil, binary(t), "run", writeFile(t, "agent.yaml", scenario+"within: "+patience.String()+"\n"), "--report", dir)
+	page, err := os.ReadFile(filepath.Join(dir, "index.html"))
+	testkit.Must(t, err)
+	testkit.Contains(t, string(page), `class="waterfall"`, "ai.toolCall")
 }

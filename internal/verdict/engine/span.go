@@ -22,6 +22,9 @@ func spanItem(span record.Span, traits spans.Traits) *Item {
 	for _, link := range span.Links {
 		it.share(ByTrace, link.TraceID)
 	}
+	if traits.EventID != "" {
+		it.share(ByEvent, traits.Source+" "+traits.EventID)
+	}
 	it.findBy(ByRecipient, traits.Addresses...)
 	return it
 }
@@ -78,7 +81,7 @@ func (h *Hub) wants(span *record.Span) bool {
 	if slices.ContainsFunc(spanItem(*span, traits).has, func(k Key) bool { return len(h.owners[k])+len(h.followers[k]) > 0 }) {
 		return true
 	}
-	if h.sharing != Private || !traits.IsEvidence() {
+	if h.sharing != Private || !spans.MayGiveEvidence(span) {
 		return false
 	}
 	h.spans.strangers++

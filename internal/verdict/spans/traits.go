@@ -10,16 +10,19 @@ import (
 
 // Traits are what one span shows by itself of whose it is.
 type Traits struct {
-	// Model says that it is a model's call, and States that it has an evidence attribute.
-	Model, States bool
 	// Tools are those that it runs or calls for, and Addresses those in their arguments.
 	Tools, Addresses []string
 	// Trace is that of the line that it states, which may not be the span's.
 	Trace string
+	// Source and EventID are those of the event that it may be the arrival of.
+	Source, EventID string
 }
 
-// IsEvidence says whether evidence may be inferred from the span.
-func (t Traits) IsEvidence() bool { return t.Model || t.States || len(t.Tools) > 0 }
+// MayGiveEvidence says whether a span is a model's or a tool's, or states a line. It reads none of their content.
+func MayGiveEvidence(span *record.Span) bool {
+	role := roleOf(span)
+	return role == model || role == tool || statedFields(span) != nil
+}
 
 // TraitsOf reads a span.
 func TraitsOf(span *record.Span) Traits {
@@ -30,7 +33,7 @@ func TraitsOf(span *record.Span) Traits {
 		c, _ := executionOf(span)
 		calls = []call{c}
 	case model:
-		t.Model, calls = true, outputOf(span.Attributes, nil).calls
+		calls = outputOf(span.Attributes, nil).calls
 	case agent, other:
 	}
 	for _, c := range calls {
@@ -38,8 +41,11 @@ func TraitsOf(span *record.Span) Traits {
 		t.Tools = append(t.Tools, c.name)
 		t.Addresses = slices.Concat(t.Addresses, found.recipients, found.others)
 	}
-	line, ok, err := stated(span)
-	t.States, t.Trace = ok || err != nil, line.TraceID
+	if isEvent(span) || span.Kind == record.SpanServer {
+		t.Source, t.EventID = eventOf(span)
+	}
+	line, _, _ := stated(span) // a malformed one is found by the span's own trace
+	t.Trace = line.TraceID
 	t.Addresses = append(t.Addresses, line.Recipients...)
 	return t
 }
