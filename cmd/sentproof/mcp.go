@@ -31,8 +31,9 @@ func (c *mcpCmd) Run(ctx context.Context, con console) error {
 	}
 	r := newRunner(c.Chromium)
 	defer r.Close()
+	ctx, out := untilClosed(ctx, con.out)
 	return mcpserver.Serve(ctx, mcpserver.Config{
 		Root: root, Programs: c.AllowPrograms, SMTP: c.SMTP, Server: c.Server,
 		AllowHosts: c.Hosts.AllowHost, MapHosts: c.Hosts.MapHost, Runner: r, Version: version(),
-	}, con.in, con.out)
+	}, con.in, out)
 }

@@ -226,6 +226,13 @@ func (b *Binding) Save(name string, value json.RawMessage) {
 	b.saved[name] = value
 }
 
+// Hide returns a text without the credentials that have been put in.
+func (b *Binding) Hide(text string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.secrets.Hide(text)
+}
+
 // Scrub returns a value without the credentials that a binding has put in.
 func Scrub[T any](b *Binding, value T) T {
 	b.mu.Lock()

@@ -112,8 +112,7 @@ func (s *Session) Do(ctx context.Context, outline scenario.Outline, on string) (
 	}
 	s.extraSteps = nil
 	s.keepTargets(outline, &done)
-	done.Check = scenario.Scrub(s.binding, done.Check)
-	done.Step.Output = scenario.Scrub(s.binding, done.Step.Output)
+	done.Check, done.Step = scenario.Scrub(s.binding, done.Check), scenario.Scrub(s.binding, done.Step)
 	return done, nil
 }
 
@@ -190,6 +189,16 @@ func (s *Session) Judge(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	return s.outcome(rec, judge.Judge(rec)), nil
+}
+
+// Snapshot returns all that the run has seen so far, without a wait.
+func (s *Session) Snapshot(ctx context.Context) (*record.Record, error) {
+	s.catchUp()
+	rec, err := s.run.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.outcome(rec, record.Verdict{}).Record, nil
 }
 
 // Close waits for the run's end, stops its programs, and judges it. No step may be under way.

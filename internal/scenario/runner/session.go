@@ -60,6 +60,7 @@ func (s *Session) start(ctx context.Context, settings scenario.Settings, options
 	if s.run, err = harness.Start(ctx, options); err != nil {
 		return err
 	}
+	s.run.Conceal(s.binding.Hide)
 	s.settings, s.values.run = settings, s.run
 	for _, path := range settings.Logs {
 		s.logs = append(s.logs, follow(path, s.run.Evidence()))

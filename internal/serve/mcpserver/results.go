@@ -1,7 +1,7 @@
 package mcpserver
 
 import (
-	"context"
+	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
@@ -43,6 +43,12 @@ func newCheck(c record.Check) check {
 	return check{Name: texts[0], Status: string(c.Status), Want: texts[1], Got: texts[2], Notes: short(c.Notes), Next: c.Next}
 }
 
+// lastOutput returns the end of what a step's program printed.
+func lastOutput(step record.Step) string {
+	output := mask.Text(step.Output)
+	return strings.ToValidUTF8(output[max(0, len(output)-maxText):], "")
+}
+
 type duplicate struct {
 	Recipient  string         `json:"recipient"`
 	Subject    string         `json:"subject"`
@@ -80,8 +86,7 @@ type message struct {
 }
 
 // newMessage gives the links and more of the text only in full.
-func newMessage(ctx context.Context, m inbox.Message, full bool) *message {
-	seen := inspect.Of(ctx, m, inspect.Options{})
+func newMessage(m inbox.Message, seen inspect.Message, full bool) *message {
 	out := &message{
 		Findings: few(seen.Findings), ID: m.ID, Subject: wording.Shorten(seen.Subject, 300), From: seen.From, To: few(m.Recipients()),
 		Text: seen.Excerpt(300), CTA: seen.CTA, Unsubscribe: seen.Unsubscribe, Codes: few(seen.Codes),

@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report"
 	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/scenario/runner"
-	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
 )
 
 type scenarioInput struct {
@@ -27,8 +26,12 @@ type validateResult struct {
 	Scenarios []string           `json:"scenarios"`
 }
 
+func (s *server) loader(vars map[string]string) scenario.Loader {
+	return scenario.Loader{Vars: vars, Limits: s.limits, Settings: scenario.Settings{AllowHosts: s.AllowHosts, MapHosts: s.MapHosts}}
+}
+
 func (s *server) load(in scenarioInput) ([]*scenario.Scenario, error) {
-	loader := scenario.Loader{Vars: in.Vars, Limits: s.limits, Settings: scenario.Settings{AllowHosts: s.AllowHosts, MapHosts: s.MapHosts}}
+	loader := s.loader(in.Vars)
 	switch {
 	case (in.Path == "") == (in.YAML == ""):
 		return nil, errors.New("give either path or yaml")
@@ -68,6 +71,7 @@ type runSummary struct {
 	Duplicates []duplicate    `json:"duplicates,omitempty"`
 	Missing    []string       `json:"missing,omitempty"`
 	Extra      []string       `json:"extra,omitempty"`
+	Caveats    []string       `json:"caveats,omitempty" jsonschema:"what a complete run rests on, or left unchecked"`
 	Next       string         `json:"next"`
 	Retry      string         `json:"retry" jsonschema:"whether the job may be run again"`
 	Passed     int            `json:"passed"`
@@ -89,7 +93,7 @@ func (s *server) runScenario(ctx context.Context, in scenarioInput) (runResult, 
 	for _, state := range []record.State{record.SideEffect, record.Partial, record.Unverified, record.Complete} {
 		for _, run := range plan.Runs {
 			if run.Verdict.State == state {
-				s.traces.add(trace{id: run.Record.TraceID, record: run.Record})
+				s.traces.add(&trace{id: run.Record.TraceID, record: run.Record})
 				out.Runs = append(out.Runs, summarize(run))
 			}
 		}
@@ -104,6 +108,9 @@ func summarize(run report.Run) runSummary {
 		Name: v.Name, State: v.State, Duplicates: newDuplicates(v.Duplicates), Missing: short(v.Missing), Extra: short(v.Extra),
 		Next: v.Next, Retry: v.Retry, Pieces: v.Pieces, TraceID: v.TraceID,
 	}
+	if v.State == record.Complete {
+		out.Caveats = short(judge.Caveats(run.Record, v))
+	}
 	for _, c := range view.ByUrgency(v.Checks) {
 		if c.Status == record.Pass {
 			out.Passed++
@@ -115,8 +122,7 @@ func summarize(run report.Run) runSummary {
 			if step.Blocked {
 				continue
 			}
-			output := mask.Text(step.Output)
-			failure.Place, failure.Output = step.Place, strings.ToValidUTF8(output[max(0, len(output)-maxText):], "")
+			failure.Place, failure.Output = step.Place, lastOutput(step)
 		}
 		out.Failures = append(out.Failures, failure)
 	}

@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/scenario/runner"
+	"github.com/sentproof/sentproof/internal/serve/rpc"
 	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/smtpsink"
 )
@@ -21,7 +23,7 @@ const schemaURI = "sentproof://scenario.schema.json"
 
 const instructions = `sentproof judges whether an email did its job, so that you need not take your own word for it.
 To accept a change: write its criteria as a scenario (schema: ` + schemaURI + `), then validate_scenario and run_scenario. Only "complete" is green.
-To explore: new_trace, point the application at the sink and trigger it, then wait_for_mail, inspect_message, follow_link and diagnose_trace.
+To look around: new_trace, point the application at the sink and trigger it, then wait_for_mail, inspect_message, follow_link, do_step and diagnose_trace. end_trace gives the verdict.
 ` + untrusted
 
 // untrusted goes with every result that holds text from outside.
@@ -68,7 +70,8 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: schemaURI, MIMEType: "application/schema+json", Text: string(scenario.Schema())}}}, nil
 		})
-	err = m.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
+	answers := &rpc.Writer{Out: out}
+	err = m.Run(ctx, &mcp.IOTransport{Reader: screen(in, answers), Writer: unclosed{answers}})
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -78,39 +81,6 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 type unclosed struct{ io.Writer }
 
 func (unclosed) Close() error { return nil }
-
-func (s *server) addTools(m *mcp.Server) {
-	const reads, acts = true, false
-	add(m, "new_trace", acts, s.newTrace,
-		"Start a fresh trace. Returns the sink's SMTP address, a base URL for provider SDKs, the trace ID and recipient addresses. Mail belongs to the trace if it goes to one of these addresses or has the ID in X-Trace-ID.")
-	add(m, "wait_for_mail", acts, s.waitForMail,
-		"Wait for one mail of a trace that no earlier call took, and check it for broken links, placeholders and duplicates. If none comes, the result lists near misses and refused attempts.")
-	add(m, "inspect_message", reads, s.inspectMessage,
-		"Show a message's text, links, call to action, codes and findings, without requesting anything. Give trace_id, or a file.")
-	add(m, "follow_link", acts, s.followLink,
-		"Click a link of the last mail that wait_for_mail returned (by default its call to action), check the page, and optionally submit its form. This acts on the application and may spend the link.")
-	add(m, "diagnose_trace", reads, s.diagnoseTrace,
-		"Find duplicate mail and name its cause, in a trace of this session or in mail files. Log files with evidence lines sharpen the answer.")
-	add(m, "validate_scenario", reads, s.validateScenario,
-		"Check scenarios for mistakes without running anything. Give a path, or the YAML itself.")
-	add(m, "run_scenario", acts, s.runScenario,
-		"Run scenarios and judge them, each with a fresh trace and sink. Give a path, or the YAML itself. Failures come first; only the state complete is green.\n\n"+example)
-}
-
-const example = `name: A reset link works
-app: {run: [./start.sh], env: {SMTP_PORT: "${smtp.port}", PORT: "${port}"}, ready: "http://127.0.0.1:${port}/"}
-steps:
-  - http: {url: "http://127.0.0.1:${port}/forgot", form: {email: "${address.ana}"}}
-  - mail: {to: "${address.ana}", subject: Password reset}
-  - click: {sees: New password}`
-
-func add[In, Out any](m *mcp.Server, name string, readOnly bool, do func(context.Context, In) (Out, error), description string) {
-	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly}}
-	mcp.AddTool(m, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
-		out, err := do(ctx, in)
-		return nil, out, err
-	})
-}
 
 // underRoot returns where a path is, if it and all that it leads to are under the root.
 func (s *server) underRoot(path string) (string, error) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/scenario/notifier"
@@ -107,13 +108,19 @@ func TestGuards(t *testing.T) {
 	testkit.Contains(t, a.call("inspect_message", `{"file":"mail"}`), "error: ", "is a link")
 	testkit.Contains(t, a.call("inspect_message", `{"file":"http://127.0.0.1:1"}`), "error: ", "no such file")
 	for text, says := range map[string]string{
-		"app: {run: [true]}\nsteps:\n- mail:":          "--allow-programs",
-		"steps:\n- effect: {run: [true], want: 1}":     "--allow-programs",
-		"steps:\n- mail: {subject: '${env.HOME}'}":     "not allowed here",
-		"allow_hosts: [app.invalid]\nsteps:\n- mail:":  "not allowed here",
-		"map_hosts: {a: app.invalid}\nsteps:\n- mail:": "not allowed here",
-		"mailbox: imap://app.invalid\nsteps:\n- mail:": "not allowed here",
-		"logs: ['" + outside + "']\nsteps:\n- mail:":   "outside",
+		"app: {run: [true]}\nsteps:\n- mail:":                                               "--allow-programs",
+		"steps:\n- effect: {run: [true], want: 1}":                                          "--allow-programs",
+		"steps:\n- mail: {subject: '${env.HOME}'}":                                          "not allowed here",
+		"allow_hosts: [app.invalid]\nsteps:\n- mail:":                                       "not allowed here",
+		"map_hosts: {a: app.invalid}\nsteps:\n- mail:":                                      "not allowed here",
+		"mailbox: imap://app.invalid\nsteps:\n- mail:":                                      "not allowed here",
+		"dir: ..\nsteps:\n- mail:":                                                          "outside",
+		"app: {setup: [[true]]}\nsteps:\n- mail:":                                           "--allow-programs",
+		"idle: {run: [true]}\nsteps:\n- mail:":                                              "--allow-programs",
+		"clock: {run: [true]}\nsteps:\n- mail:":                                             "--allow-programs",
+		"inbound: {smtp: 'app.invalid:25'}\nsteps:\n- mail:":                                "not loopback",
+		"inbound: {mailbox: a@b.test}\nsteps:\n- send_mail: {file: mail/link.eml}\n- mail:": "outside",
+		"logs: ['" + outside + "']\nsteps:\n- mail:":                                        "outside",
 	} {
 		testkit.Contains(t, a.call("run_scenario", `{"yaml":%q}`, text), "error: ", says)
 	}
