@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/dev/pgserver"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
@@ -38,6 +39,18 @@ Content-Type: application/pdf; name=invoice.pdf
 secretbytes
 --m--
 `
+
+var databases pgserver.Shared
+
+func TestMain(m *testing.M) {
+	defer databases.Close()
+	m.Run()
+}
+
+var stores = map[string]func(*testing.T) store.Options{
+	"memory": func(*testing.T) store.Options { return store.Options{} },
+	"folder": func(t *testing.T) store.Options { return store.Options{Dir: t.TempDir()} },
+}
 
 func sample(t testing.TB, options store.Options) Finder {
 	t.Helper()
@@ -92,8 +105,9 @@ func (f Finder) found(t *testing.T, q Query) string {
 }
 
 func TestWhatEachTermFinds(t *testing.T) {
-	t.Run("memory", func(t *testing.T) { checkEachTerm(t, sample(t, store.Options{})) })
-	t.Run("folder", func(t *testing.T) { checkEachTerm(t, sample(t, store.Options{Dir: t.TempDir()})) })
+	for name, options := range stores {
+		t.Run(name, func(t *testing.T) { checkEachTerm(t, sample(t, options(t))) })
+	}
 }
 
 func checkEachTerm(t *testing.T, f Finder) {

@@ -70,6 +70,11 @@ type filter struct {
 	count bool
 }
 
+// isCountedByHead says whether the filter asks for totals that the head has: of all messages, or of the read or unread ones.
+func (f filter) isCountedByHead() bool {
+	return f.count && f.kinds == only(kindMessage) && len(f.keys)+len(f.anyKey)+len(f.at) == 0 && f.after == 0 && f.tag == ""
+}
+
 // found is the answer to a filter.
 type found struct {
 	head          head

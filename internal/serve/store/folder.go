@@ -76,6 +76,9 @@ type folder struct {
 
 // openFolder takes a data folder for this process, and reads its catalog.
 func openFolder(options Options) (*local, error) {
+	if err := checkDir(options.Dir); err != nil {
+		return nil, err
+	}
 	f := &folder{dir: options.Dir}
 	l := &local{shelf: f, catalog: newCatalog()}
 	err := f.open(options)
@@ -89,6 +92,14 @@ func openFolder(options Options) (*local, error) {
 	f.setFull(f.makeRoom())
 	l.texts = newFTS(l, options, &f.space.isFull)
 	return l, nil
+}
+
+// checkDir keeps a URL, and so a password, from becoming the name of a folder.
+func checkDir(dir string) error {
+	if strings.Contains(dir, "://") {
+		return errors.New("a data folder is a path, not a URL: a database's URL goes with --database")
+	}
+	return nil
 }
 
 func (f *folder) open(options Options) (err error) {

@@ -153,9 +153,7 @@ func (l *local) close() error {
 
 func (c *catalog) find(f filter) found {
 	result := found{head: c.head}
-	// The head has the totals of all messages, and of the read and unread ones.
-	counted := f.count && f.kinds == only(kindMessage) && len(f.keys)+len(f.anyKey)+len(f.at) == 0 && f.after == 0 && f.tag == ""
-	if counted {
+	if f.isCountedByHead() {
 		total, unread := c.totals(f.state)
 		f.count, f.limit = false, min(cmp.Or(f.limit, total), total-f.offset)
 		if result.total, result.unread = total, unread; f.limit <= 0 {

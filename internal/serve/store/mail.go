@@ -146,15 +146,23 @@ const (
 	loadBytes   = 4 << 20
 )
 
+// loadable returns how many of n records go in one load.
+func loadable(n int, size func(i int) int) (count int) {
+	for bytes := 0; count < min(n, loadRecords) && bytes < loadBytes; count++ {
+		bytes += size(count)
+	}
+	return count
+}
+
 // Each implements [Loader].
 func (s *Store) Each(ctx context.Context, items []Item) iter.Seq2[Mail, error] {
 	return func(yield func(Mail, error) bool) {
 		for left := items; len(left) > 0; {
-			var rows []row
-			for size := 0; len(left) > 0 && len(rows) < loadRecords && size < loadBytes; left = left[1:] {
-				rows = append(rows, row{left[0], kindMessage})
-				size += left[0].Size
+			rows := make([]row, loadable(len(left), func(i int) int { return left[i].Size }))
+			for i := range rows {
+				rows[i] = row{left[i], kindMessage}
 			}
+			left = left[len(rows):]
 			records, err := s.backend.load(ctx, rows)
 			if err != nil {
 				yield(Mail{}, err)

@@ -157,8 +157,9 @@ func TestLimitOnAge(t *testing.T) {
 	}
 }
 
-func TestForgottenLossesStillCount(t *testing.T) {
-	s := open(t, Options{})
+func TestForgottenLossesStillCount(t *testing.T) { conform(t, Options{}, forgetLosses) }
+
+func forgetLosses(t *testing.T, s *Store) {
 	deliver(t, s, "first", "t-first", "ana@example.test")
 	_, err := s.Clear(t.Context())
 	testkit.Must(t, err)

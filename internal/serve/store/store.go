@@ -27,12 +27,15 @@ var (
 	ErrClosed = errors.New("the store is closed")
 	// ErrFull says that there is no room for a write. Deleting still works.
 	ErrFull = errors.New("the disk is full")
+	// ErrUnavailable says that the database did not do what it was asked. It may later.
+	ErrUnavailable = errors.New("cannot be used")
 )
 
 // Options set up a store. The zero value keeps up to [DefaultMaxBytes] in memory.
 type Options struct {
-	// Dir is the data folder, which is made if need be. Without one, all is kept in memory.
-	Dir string
+	// Dir is a data folder, which is made if need be, and Database the URL of a
+	// PostgreSQL database. Without either, all is kept in memory.
+	Dir, Database string
 	// MaxBytes, MaxMessages and MaxAge, if set, drop the oldest mail. Only memory has a default limit.
 	MaxBytes    int64
 	MaxMessages int
@@ -69,6 +72,10 @@ func Open(options Options) (*Store, error) {
 	s := &Store{options: options}
 	var err error
 	switch {
+	case options.Dir != "" && options.Database != "":
+		return nil, errors.New("mail is kept in a data folder or in a database, not in both; sentproof copy moves it from one to the other")
+	case options.Database != "":
+		s.backend, err = openPostgres(options, &s.changes)
 	case options.Dir != "":
 		s.backend, err = openFolder(options)
 	default:
@@ -127,10 +134,14 @@ type Stats struct {
 // Stats implements [Watcher].
 func (s *Store) Stats(ctx context.Context) (Stats, error) {
 	h, err := s.backend.head(ctx)
+	return h.stats(), err
+}
+
+func (h head) stats() Stats {
 	return Stats{
 		Messages: h.count[kindMessage], Unread: h.unread, Attempts: h.count[kindAttempt], Evidence: h.count[kindEvidence],
 		Bytes: h.bytes, End: h.end, Revision: h.revision,
-	}, err
+	}
 }
 
 // Ready says why the store cannot take mail, or returns nil.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,11 +17,22 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/dev/pgserver"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// patience bounds what is expected to last. It is no measure of speed.
+const patience = time.Hour
+
+var databases pgserver.Shared
+
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		databases.Close()
+		os.Exit(code)
+	}))
+}
 
 func open(t testing.TB, options Options) *Store {
 	t.Helper()
@@ -30,13 +42,21 @@ func open(t testing.TB, options Options) *Store {
 	return s
 }
 
-// conform runs a test of the conformance suite on both stores.
+// backends set up the options for each kind of store.
+var backends = map[string]func(*testing.T, *Options){
+	"memory": func(*testing.T, *Options) {},
+	"folder": func(t *testing.T, options *Options) { options.Dir = t.TempDir() },
+}
+
+// conform runs a test of the conformance suite on each kind of store.
 func conform(t *testing.T, options Options, test func(*testing.T, *Store)) {
-	t.Run("memory", func(t *testing.T) { test(t, open(t, options)) })
-	t.Run("folder", func(t *testing.T) {
-		options.Dir = t.TempDir()
-		test(t, open(t, options))
-	})
+	for name, setUp := range backends {
+		t.Run(name, func(t *testing.T) {
+			options := options
+			setUp(t, &options)
+			test(t, open(t, options))
+		})
+	}
 }
 
 func mailFor(id, trace string, to ...string) (inbox.Attempt, inbox.Message) {
@@ -283,6 +303,49 @@ func TestTags(t *testing.T) {
 		must(s.Delete(t.Context(), 1))(t)
 		equal(t, "counts after a deletion", must(s.Tags(t.Context()))(t), map[string]int{"Alpha": 1})
 	})
+}
+
+func TestLedger(t *testing.T) {
+	conform(t, Options{}, func(t *testing.T, s *Store) {
+		if s.options.Dir+s.options.Database == "" {
+			_, err := s.Get(t.Context(), "key")
+			wantError(t, err, "has no ledger")
+			return
+		}
+		put := func(key string, keep time.Duration, value []byte) {
+			testkit.Must(t, s.Update(t.Context(), key, keep, func(old []byte) []byte { return slices.Concat(old, value) }))
+		}
+		values := func() (all []string) {
+			for _, key := range []string{"faults", "key/1", "key/2", "expired"} {
+				all = append(all, string(must(s.Get(t.Context(), key))(t)))
+			}
+			return all
+		}
+		put("faults", patience, []byte("a"))
+		put("faults", patience, []byte("b"))
+		put("key/1", patience, []byte("c"))
+		put("expired", -time.Second, []byte("d"))
+		attempt, message := mailFor("m", "t")
+		testkit.Must(t, s.AddWith("key/2", []byte("e"), patience, attempt, message))
+		equal(t, "values", values(), []string{"ab", "c", "e", ""})
+		testkit.Must(t, s.Update(t.Context(), "key/1", patience, func([]byte) []byte { return nil }))
+		equal(t, "after a removal", values(), []string{"ab", "", "e", ""})
+		equal(t, "messages", must(s.Clear(t.Context()))(t), 1)
+		equal(t, "after clearing", values(), []string{"ab", "", "", ""})
+	})
+}
+
+func TestAPasswordIsInNoError(t *testing.T) {
+	for _, options := range []Options{
+		{Database: "postgres://me:hunter2@127.0.0.1:0/mail"}, {Database: "postgres://me:hunter2@127.0.0.1/mail?sslmode=hunter2"},
+		{Database: "postgres://127.0.0.1:12/hunter2@127.0.0.1/mail"}, {Database: "postgres://127.0.0.1:12#hunter2@127.0.0.1/mail"},
+		{Database: "postgres://me:hunter2%zz@127.0.0.1/mail"}, {Database: "password='hunter2"}, {Dir: "postgres://me:hunter2@127.0.0.1/mail"},
+	} {
+		if _, err := Open(options); err == nil || !strings.Contains(err.Error(), "URL") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%+v gave %v", options, err)
+		}
+	}
+	must(parseDatabase("postgres://me:a%2Fb%40c@127.0.0.1/mail?application_name=me@work"))(t)
 }
 
 func TestFlags(t *testing.T) {

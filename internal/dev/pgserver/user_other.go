@@ -1,0 +1,9 @@
+//go:build !unix
+
+package pgserver
+
+import "os/exec"
+
+func handOver(string) error { return nil }
+
+func dropRoot(*exec.Cmd) {}
