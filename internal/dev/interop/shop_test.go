@@ -102,7 +102,7 @@ app:
   ready: http://127.0.0.1:${port}/healthz
 steps:
   - advance: 1d
-  - no_mail: {}
+  - no_mail: {for: 1ms}
 `)
 	}
 	for file, want := range map[string]int{scenario(`["${sentproof}", notifier]`): 2, scenario(`[sh, -c, "$SELF notifier; true"]`): 3} {

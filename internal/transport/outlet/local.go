@@ -27,7 +27,8 @@ type Local struct {
 // Listen starts a sink. It serves the providers' APIs on a listener from listen, once they are asked for.
 // Unless the config names a store, the source must have one reader, since it keeps nothing that has been read.
 func Listen(config smtpsink.Config, listen func() (net.Listener, error)) (*Local, error) {
-	if config.Store == nil {
+	// With a ledger, the sink reads its store too.
+	if config.Store == nil && config.Ledger == nil {
 		config.Store = &queue{}
 	}
 	sink, err := smtpsink.Start(config)

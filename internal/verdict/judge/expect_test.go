@@ -58,7 +58,7 @@ func TestExpectationsAreMatchedAgainstTheRecord(t *testing.T) {
 	}
 	refused := func(r rec, after time.Duration, to ...string) {
 		r.Attempts = append(r.Attempts, inbox.Attempt{ID: "b", Started: r.Started.Add(after), Envelope: inbox.Envelope{To: to},
-			Failures: []inbox.Failure{{At: inbox.StageMail, Code: 451, Text: "busy", Scripted: true}}})
+			Failures: []inbox.Failure{{At: inbox.StageMail, Code: 550, Text: "no", Scripted: true, Permanent: true}}})
 	}
 	for name, c := range map[string]struct {
 		edit  func(rec)
@@ -117,10 +117,10 @@ func TestExpectationsAreMatchedAgainstTheRecord(t *testing.T) {
 		"not scheduled":        {func(r rec) { line(r).Scheduled = true }, record.Partial, "no not_before"},
 		"another value":        {func(r rec) { r.Steps[2].Value = json.RawMessage(`[]`) }, record.Partial, "add only what is missing"},
 		"one too many":         {func(r rec) { r.Steps[2].Value = json.RawMessage(`["a","b"]`) }, record.SideEffect, "what made this change"},
-		"no list":              {func(r rec) { r.Steps[2].Value = json.RawMessage(`1`) }, record.Unverified, "by other means"},
+		"no list":              {func(r rec) { r.Steps[2].Value = json.RawMessage(`{`) }, record.Unverified, "by other means"},
 
 		"a further attempt":  {func(r rec) { refused(r, time.Second, buyer) }, record.Partial, "2 attempts"},
-		"one without a name": {func(r rec) { refused(r, time.Second) }, record.Partial, "451 busy"},
+		"one without a name": {func(r rec) { refused(r, time.Second) }, record.Partial, "550 no"},
 		"one for another":    {func(r rec) { refused(r, time.Second, "bo@example.test") }, record.Complete, ""},
 		"too few for good":   {func(r rec) { r.Steps[3].Expect.Attempts.Count = 2 }, record.Partial, "gave up"},
 		"too few so far":     {func(r rec) { r.Steps[3].Expect.Attempts.Count, r.End = 2, record.EndSettled }, record.Unverified, "more time"},
