@@ -302,3 +302,36 @@ func TestConduct(t *testing.T) {
 		testkit.Equal(t, c.name, got, c.want)
 	}
 }
+
+func TestTheFullestVersionOfAnAttemptCounts(t *testing.T) {
+	s := newScene()
+	s.mail(ana, "1@app", "Hi", "hi", lostAck)
+	s.mail(ana, "2@app", "Hi", "hi")
+	early := s.Attempts[0]
+	early.Failures = nil
+	for _, attempts := range [][]inbox.Attempt{append([]inbox.Attempt{early}, s.Attempts...), append(s.Attempts[:2:2], early)} {
+		var c diagnose.Collector
+		for _, m := range slices.Concat(s.Messages, s.Messages) {
+			c.AddMessage(diagnose.NewDigest(m))
+		}
+		for _, attempt := range attempts {
+			c.AddAttempt(attempt)
+		}
+		group := c.Report("").Duplicates[0]
+		testkit.Equal(t, "cause and copies", fmt.Sprint(group.Cause, " ", group.Copies), "lost_ack 2")
+	}
+}
+
+func TestOnlyTheFirstMissingRecipientsAreListed(t *testing.T) {
+	for others, warnings := range map[int]int{100: 1, 101: 2} {
+		s, to := newScene(), []string{ana}
+		for i := range others {
+			to = append(to, fmt.Sprintf("user%d@example.test", i))
+		}
+		s.chain(to...)
+		s.sent("c", ana)
+		s.sent("c", ana)
+		group := diagnose.Duplicates(s.Input)[0]
+		testkit.Equal(t, "missing and warnings", [2]int{len(group.Missing), len(group.Warnings)}, [2]int{100, warnings})
+	}
+}
