@@ -7,11 +7,13 @@ package imapserve
 import (
 	"cmp"
 	"context"
+	"crypto/subtle"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 
 	"github.com/emersion/go-imap/v2"
@@ -19,6 +21,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
+	"github.com/sentproof/sentproof/internal/transport/netserve"
 )
 
 // DefaultMaxConnections is how many clients are served at once unless told otherwise.
@@ -46,11 +49,23 @@ type Config struct {
 	Log *slog.Logger
 }
 
+// Login checks credentials. It returns whose mail they show, in lower case, or "" for all.
+func (c Config) Login(user, password string) (recipient string, err error) {
+	if strings.Contains(user, "@") {
+		recipient = strings.ToLower(user)
+	}
+	knownUser := recipient != "" || c.User == "" || user == c.User
+	if c.Password != "" && (subtle.ConstantTimeCompare([]byte(password), []byte(c.Password)) != 1 || !knownUser) {
+		return "", errors.New("the user or the password is wrong")
+	}
+	return recipient, nil
+}
+
 // Server is a running IMAP server.
 type Server struct {
-	listener *listener
+	listener *netserve.Listener
 	stop     context.CancelFunc
-	running  sync.WaitGroup
+	watching sync.WaitGroup
 }
 
 // Start listens and serves until [Server.Close].
@@ -66,15 +81,12 @@ func Start(config Config) (*Server, error) {
 		return nil, fmt.Errorf("cannot serve IMAP: %w", err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{stop: stop}
-	s.listener = &listener{
-		Listener: socket, ctx: ctx, running: &s.running,
-		slots: make(chan struct{}, cmp.Or(config.MaxConnections, DefaultMaxConnections)),
-	}
+	limit := cmp.Or(config.MaxConnections, DefaultMaxConnections)
+	s := &Server{stop: stop, listener: netserve.Limit(socket, limit, fmt.Sprintf("* BYE [LIMIT] The limit of %d connections is reached\r\n", limit))}
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	finder := search.Finder{Store: config.Store, TraceHeaders: config.TraceHeaders}
 	selected := newMailboxes(config.Store)
-	s.running.Go(func() { selected.watch(ctx) })
+	s.watching.Go(func() { selected.watch(ctx) })
 	protocol := imapserver.New(&imapserver.Options{
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
 			return &session{ctx: ctx, config: config, store: config.Store, finder: finder, mailboxes: selected}, nil, nil
@@ -86,7 +98,7 @@ func Start(config Config) (*Server, error) {
 		InsecureAuth: true,
 		Logger:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	})
-	s.running.Go(func() {
+	s.listener.Go(func() {
 		if err := protocol.Serve(s.listener); err != nil {
 			log.Error("the IMAP server has stopped", "error", err)
 		}
@@ -100,47 +112,6 @@ func (s *Server) Addr() string { return s.listener.Addr().String() }
 // Close stops the server and waits until every connection has ended. Closing twice is harmless.
 func (s *Server) Close() error {
 	s.stop()
-	err := s.listener.Close()
-	s.running.Wait()
-	if errors.Is(err, net.ErrClosed) {
-		return nil
-	}
-	return err
-}
-
-// listener counts connections and ends them with its context. The library's own Close misses those that were just accepted.
-type listener struct {
-	net.Listener
-	ctx     context.Context
-	running *sync.WaitGroup
-	slots   chan struct{}
-}
-
-func (l *listener) Accept() (net.Conn, error) {
-	for {
-		socket, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		select {
-		case l.slots <- struct{}{}:
-			l.running.Add(1)
-			forget := context.AfterFunc(l.ctx, func() { socket.Close() })
-			return &countedConn{socket, sync.OnceFunc(func() { forget(); <-l.slots; l.running.Done() })}, nil
-		default:
-			fmt.Fprintf(socket, "* BYE [LIMIT] The limit of %d connections is reached\r\n", cap(l.slots))
-			socket.Close()
-		}
-	}
-}
-
-// countedConn gives its slot back when the library closes it, which is the last thing done for a connection.
-type countedConn struct {
-	net.Conn
-	release func()
-}
-
-func (c *countedConn) Close() error {
-	defer c.release()
-	return c.Conn.Close()
+	defer s.watching.Wait()
+	return s.listener.Stop()
 }

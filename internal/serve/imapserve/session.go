@@ -3,7 +3,6 @@ package imapserve
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"errors"
 	"regexp"
 	"slices"
@@ -85,16 +84,9 @@ func (s *session) Authenticate(mechanism string) (sasl.Server, error) {
 	return nil, refuse(imap.ResponseCodeCannot, "The mechanisms are "+strings.Join(saslserver.Mechanisms(), ", "))
 }
 
-func (s *session) Login(user, password string) error {
-	isAddress := strings.Contains(user, "@")
-	if s.config.Password != "" {
-		knownUser := isAddress || s.config.User == "" || user == s.config.User
-		if subtle.ConstantTimeCompare([]byte(password), []byte(s.config.Password)) != 1 || !knownUser {
-			return imapserver.ErrAuthFailed
-		}
-	}
-	if isAddress {
-		s.recipient = strings.ToLower(user)
+func (s *session) Login(user, password string) (err error) {
+	if s.recipient, err = s.config.Login(user, password); err != nil {
+		return imapserver.ErrAuthFailed
 	}
 	return nil
 }

@@ -86,6 +86,16 @@ func (f Finder) awaitQuiet(ctx context.Context) {
 	}
 }
 
+// Backlog counts the messages that the index does not reach yet.
+func (f Finder) Backlog(ctx context.Context) (int, error) {
+	through, err := f.Store.TextIndex().Through(ctx)
+	if err != nil {
+		return 0, err
+	}
+	page, err := f.Store.List(ctx, store.Selection{After: through}, 0, 0)
+	return page.Total, err
+}
+
 // catchUp indexes the mail up to a cursor, or all but a few messages of it.
 func (f Finder) catchUp(ctx context.Context, end inbox.Cursor) error {
 	for {

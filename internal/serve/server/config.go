@@ -24,6 +24,8 @@ const Off = "off"
 type Config struct {
 	SMTP, IMAP, HTTP                string
 	SMTPLogin, IMAPLogin, HTTPLogin Credentials
+	// POP3 is served only if it is set, to the logins of IMAP.
+	POP3 string
 	// AllowUnauthenticated lets HTTP and IMAP listen beyond loopback without credentials.
 	AllowUnauthenticated bool
 	// Hosts are further names that requests may be addressed to, and Origins the other sites that may use the API.
@@ -35,10 +37,16 @@ type Config struct {
 	// CAFile is where to write the certificate that senders must trust.
 	CAFile string
 
+	Replies ReplyConfig
 	Store   store.Options
+	// Tools are the tools of an agent that send mail, as its spans name them.
+	Tools   []string
 	Version string
 	Log     *slog.Logger
 }
+
+// isReplica says whether other servers may share the store.
+func (c Config) isReplica() bool { return c.Store.Database != "" }
 
 // Credentials are a user and a password. The zero value is none.
 type Credentials struct{ User, Password string }
@@ -104,8 +112,8 @@ func resolve(name, addr string) (*net.TCPAddr, error) {
 func (c Config) resolveGuarded(name, addr string, login Credentials) (*net.TCPAddr, error) {
 	resolved, err := resolve(name, addr)
 	if err == nil && !resolved.IP.IsLoopback() && login == (Credentials{}) && !c.AllowUnauthenticated {
-		return nil, fmt.Errorf("--%s %s would let anyone on the network read and delete mail: set --%[1]s-auth user:password, "+
-			"or --allow-unauthenticated if the network is private", name, addr)
+		return nil, fmt.Errorf("--%s %s would let anyone on the network read and delete mail: set --%s-auth user:password, "+
+			"or --allow-unauthenticated if the network is private", name, addr, strings.Replace(name, "pop3", "imap", 1))
 	}
 	return resolved, err
 }

@@ -63,6 +63,8 @@ func refuse(w http.ResponseWriter, err error) {
 	case ok:
 	case errors.Is(err, context.Canceled) || errors.Is(err, store.ErrClosed):
 		p = problem{http.StatusServiceUnavailable, "the server is stopping"}
+	case errors.Is(err, store.ErrUnavailable):
+		p = problem{http.StatusServiceUnavailable, err.Error()}
 	case errors.Is(err, store.ErrFull):
 		p = problem{http.StatusInsufficientStorage, err.Error() + "; deleting mail makes room"}
 	default:

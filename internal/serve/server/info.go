@@ -14,9 +14,10 @@ import (
 
 // counts is the store as the sink sees it. It counts what passes, since the server started.
 type counts struct {
-	inbox.Store
+	Store
 	started                                   time.Time
 	accepted, acceptedSize, rejected, deleted atomic.Int64
+	acceptedByAPI, failed                     atomic.Int64
 
 	// An attempt is stored again as its dialogue goes on, so the latest refused ones are remembered.
 	mu      sync.Mutex
@@ -24,11 +25,23 @@ type counts struct {
 }
 
 func (c *counts) Add(attempt inbox.Attempt, delivered ...inbox.Message) error {
-	err := c.Store.Add(attempt, delivered...)
+	return c.count(c.Store.Add(attempt, delivered...), attempt, delivered)
+}
+
+func (c *counts) AddWith(key string, value []byte, keep time.Duration, attempt inbox.Attempt, delivered ...inbox.Message) error {
+	return c.count(c.Store.AddWith(key, value, keep, attempt, delivered...), attempt, delivered)
+}
+
+func (c *counts) count(err error, attempt inbox.Attempt, delivered []inbox.Message) error {
+	if err != nil {
+		c.failed.Add(1)
+		delivered = nil
+	}
 	failures := attempt.Failures
 	switch {
 	case attempt.Via != inbox.ViaSMTP:
-	case err == nil && len(delivered) > 0:
+		c.acceptedByAPI.Add(int64(len(delivered)))
+	case len(delivered) > 0:
 		c.accepted.Add(1)
 		c.acceptedSize.Add(int64(len(delivered[0].Raw)))
 	case len(attempt.Delivered) == 0 && len(failures) > 0 && failures[len(failures)-1].At != inbox.StageQuit:
@@ -62,16 +75,24 @@ func (s *Server) info(x *exchange) error {
 		return err
 	}
 	c := &s.counts
-	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	metrics.Read(memory)
+	database := cmp.Or(s.config.Store.Dir, "memory")
+	if s.config.isReplica() {
+		database = "postgresql" // its URL may hold a password
+	}
 	return answer(x, info{
-		Version: s.config.Version, LatestVersion: "disabled", Database: cmp.Or(s.config.Store.Dir, "memory"), DatabaseSize: stats.Bytes,
+		Version: s.config.Version, LatestVersion: "disabled", Database: database, DatabaseSize: stats.Bytes,
 		Messages: stats.Messages, Unread: stats.Unread, Cursor: stats.End,
 		RuntimeStats: runtimeStats{
-			Uptime: int64(time.Since(c.started).Seconds()), Memory: int64(memory[0].Value.Uint64() - memory[1].Value.Uint64()),
+			Uptime: int64(time.Since(c.started).Seconds()), Memory: memoryInUse(),
 			MessagesDeleted: c.deleted.Load(), SMTPAccepted: c.accepted.Load(), SMTPAcceptedSize: c.acceptedSize.Load(), SMTPRejected: c.rejected.Load(),
 		},
 	})
+}
+
+func memoryInUse() int64 {
+	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(memory)
+	return int64(memory[0].Value.Uint64() - memory[1].Value.Uint64())
 }
 
 func (s *Server) showCA(x *exchange) error {

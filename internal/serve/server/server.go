@@ -21,6 +21,7 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/serve/traces"
+	"github.com/sentproof/sentproof/internal/transport/otlp"
 	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/smtpsink"
 )
@@ -32,6 +33,8 @@ type Store interface {
 	engine.Index
 	store.Editor
 	store.Recorder
+	smtpsink.Ledger
+	AddWith(key string, value []byte, keep time.Duration, attempt inbox.Attempt, delivered ...inbox.Message) error
 	// Ready says why the store cannot take mail, or returns nil.
 	Ready(context.Context) error
 	Close() error
@@ -42,11 +45,12 @@ type Server struct {
 	config Config
 	addrs  Addresses
 
-	store  Store
-	sink   *smtpsink.Sink
-	finder search.Finder
-	traces *traces.Keeper
-	counts counts
+	store   Store
+	replies *replies
+	sink    *smtpsink.Sink
+	finder  search.Finder
+	traces  *traces.Keeper
+	counts  counts
 
 	// stops undo the steps of starting, and are run last first.
 	stops     []func() error
@@ -59,6 +63,7 @@ type Addresses struct {
 	SMTP string `json:"smtp"`
 	// IMAP is empty if it is off.
 	IMAP string `json:"imap"`
+	POP3 string `json:"pop3,omitempty"`
 	HTTP string `json:"http"`
 	// URL is that of the web page and the API, from this machine.
 	URL string `json:"url"`
@@ -79,14 +84,17 @@ func (s *Server) start() error {
 	c := s.config
 	smtpAddr, smtpErr := resolve("smtp", c.SMTP)
 	httpAddr, httpErr := c.resolveGuarded("http", c.HTTP, c.HTTPLogin)
-	var imapAddr *net.TCPAddr
-	var imapErr error
+	var imapAddr, pop3Addr *net.TCPAddr
+	var imapErr, pop3Err error
+	if c.POP3 != "" && c.POP3 != Off {
+		pop3Addr, pop3Err = c.resolveGuarded("pop3", c.POP3, c.IMAPLogin)
+	}
 	if c.IMAP != Off {
 		imapAddr, imapErr = c.resolveGuarded("imap", c.IMAP, c.IMAPLogin)
 	}
 	certificate, tlsErr := c.certificate()
 	guard, guardErr := c.guard(httpErr == nil && !httpAddr.IP.IsLoopback())
-	err := errors.Join(smtpErr, httpErr, imapErr, tlsErr, guardErr)
+	err := errors.Join(smtpErr, httpErr, imapErr, pop3Err, tlsErr, guardErr)
 	if err != nil {
 		return err
 	}
@@ -99,13 +107,24 @@ func (s *Server) start() error {
 	s.keep(func(ctx context.Context) { s.finder.KeepIndexed(ctx, c.Log) })
 	s.counts.Store, s.counts.started = s.store, time.Now()
 	// HTTP comes last, so that whoever waits for its port finds the others open.
-	if err := s.startIMAP(imapAddr, certificate); err != nil {
+	var secure *tls.Config
+	if certificate != nil {
+		secure = &tls.Config{Certificates: []tls.Certificate{*certificate}}
+	}
+	if err := errors.Join(s.startIMAP(imapAddr, secure), s.startPOP3(pop3Addr, secure)); err != nil {
 		return err
 	}
 	if err := s.startSink(smtpAddr, certificate); err != nil {
 		return err
 	}
-	s.traces = &traces.Keeper{Store: s.store, TraceHeaders: c.Store.TraceHeaders, InFlight: s.sink.InFlight}
+	s.traces = &traces.Keeper{Store: s.store, TraceHeaders: c.Store.TraceHeaders, Flights: s.flights, Tools: c.Tools}
+	publish := func(path, contentType string, body []byte) (string, error) {
+		return s.addrs.URL + path, s.sink.Publish(path, contentType, body)
+	}
+	if s.replies, err = openReplies(c.Replies, publish); err != nil {
+		return err
+	}
+	s.stops = append(s.stops, s.replies.close)
 	return s.startHTTP(httpAddr, guard)
 }
 
@@ -126,30 +145,34 @@ func (s *Server) startSink(addr *net.TCPAddr, certificate *tls.Certificate) (err
 	if c.SMTPTLS == "" && certificate != nil {
 		c.SMTPTLS = smtpsink.StartTLS
 	}
-	s.sink, err = smtpsink.Start(smtpsink.Config{
-		Addr: addr.String(), TLS: c.SMTPTLS, Certificate: certificate, User: c.SMTPLogin.User, Password: c.SMTPLogin.Password, Store: &s.counts,
-	})
-	if err != nil {
+	config := smtpsink.Config{
+		Addr: addr.String(), TLS: c.SMTPTLS, Certificate: certificate, User: c.SMTPLogin.User, Password: c.SMTPLogin.Password,
+		Store: &s.counts, ShareFaults: c.isReplica(),
+	}
+	if c.isReplica() || c.Store.Dir != "" {
+		config.Ledger = s.store
+	}
+	if s.sink, err = smtpsink.Start(config); err != nil {
 		return fmt.Errorf("--smtp: %w", err)
 	}
 	s.stops, s.addrs.SMTP = append(s.stops, s.sink.Close), s.sink.Addr()
+	if c.isReplica() {
+		s.keep(s.postFlights)
+	}
 	if c.CAFile == "" {
 		return nil
 	}
 	return os.WriteFile(c.CAFile, s.sink.CA(), 0o644)
 }
 
-func (s *Server) startIMAP(addr *net.TCPAddr, certificate *tls.Certificate) error {
+func (s *Server) startIMAP(addr *net.TCPAddr, secure *tls.Config) error {
 	if addr == nil {
 		return nil
 	}
 	login := s.config.IMAPLogin
 	config := imapserve.Config{
 		Addr: addr.String(), Store: s.store, TraceHeaders: s.config.Store.TraceHeaders,
-		User: login.User, Password: login.Password, Log: s.config.Log,
-	}
-	if certificate != nil {
-		config.TLS = &tls.Config{Certificates: []tls.Certificate{*certificate}}
+		User: login.User, Password: login.Password, TLS: secure, Log: s.config.Log,
 	}
 	imap, err := imapserve.Start(config)
 	if err != nil {
@@ -168,6 +191,7 @@ func (s *Server) startHTTP(addr *net.TCPAddr, guard guard) error {
 	s.addrs.URL = "http://" + localAddr(s.addrs.HTTP)
 	ctx, endWaits := context.WithCancel(context.Background())
 	web := &http.Server{
+		Protocols:         otlp.Protocols(),
 		Handler:           s.handler(guard),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,

@@ -139,5 +139,9 @@ func (s *Server) inFlight(x *exchange) error {
 	if s.after(x); x.err != nil {
 		return x.err
 	}
-	return answer(x, remote.Attempts{Attempts: orEmpty(s.sink.InFlight())})
+	open, err := s.flights(x.r.Context())
+	if err != nil {
+		return err
+	}
+	return answer(x, remote.Attempts{Attempts: orEmpty(open)})
 }
