@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/serve/webui"
+	"github.com/sentproof/sentproof/internal/transport/otlp"
 )
 
 //go:embed openapi.yaml
@@ -97,6 +98,9 @@ func (s *Server) handler(g guard) http.Handler {
 	})
 	for _, path := range []string{"GET /{$}", "/message/", "/trace/", "/ui/"} {
 		mux.Handle(path, page)
+	}
+	for _, path := range otlp.Paths() {
+		mux.Handle(path, s.traces.OTLP())
 	}
 	mux.Handle("/", s.sink.ProviderHandler())
 

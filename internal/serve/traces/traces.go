@@ -40,6 +40,7 @@ type Keeper struct {
 	InFlight func() []inbox.Attempt
 
 	digests digestCache
+	spans   spanIntake
 }
 
 // Record returns what is known of a trace. Unless the sender is known to be
@@ -48,6 +49,7 @@ func (k *Keeper) Record(ctx context.Context, id string, drained bool) (*record.R
 	if rec, err := k.postedRun(ctx, id); rec != nil || err != nil {
 		return rec, err
 	}
+	k.claimSpans(ctx, id)
 	var rec *record.Record
 	watch := engine.Watch{Quiet: engine.ShortQuiet, Retry: engine.Deadline, Patience: patience}
 	watch.Look = func(ctx context.Context) (now engine.Activity, err error) {
@@ -115,6 +117,9 @@ func (k *Keeper) gather(ctx context.Context, id string) (*engine.Closure, error)
 		return !engine.IsRunsTrace(id) || !it.NamesOtherRun(id)
 	}
 	if err := closure.Follow(ctx, engine.Keys(engine.ByTrace, id)...); err != nil {
+		return nil, err
+	}
+	if err := k.joinUntraced(ctx, closure); err != nil {
 		return nil, err
 	}
 	if err := k.joinCopies(ctx, closure); err != nil {
