@@ -90,6 +90,7 @@ func TestKeys(t *testing.T) {
 		"a job that always fails":  {record.Partial, repeated("fail", "times: 2"), "exit status 1"},
 		"idle ends the run":        {record.Complete, notifierApp + notifierIdle + "steps:\n" + paymentFailed, "drained"},
 		"an idle that never holds": {record.Unverified, notifierApp + "idle: {run: [@, fail], within: 50ms}\nsteps:\n" + paymentFailed, "idle"},
+		"no_mail waits for idle":   {record.Complete, notifierApp + notifierIdle + "steps:\n" + paymentFailed + "  - no_mail:", ""},
 		"a restart":                {record.Complete, notifierApp + notifierIdle + "steps:\n  - restart: kill\n" + paymentFailed, ""},
 		"a replica":                {record.Complete, notifierApp + notifierIdle + "steps:\n  - fault: {do: replica}\n" + paymentFailed, ""},
 		"a clock's program": {record.Complete, `clock: {run: [@, write, "${tmp}/offset", "${clock.offset}"]}

@@ -24,6 +24,7 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
 	Demo     demoCmd     `cmd:"" help:"Run the bundled suite against the reference notifier, sound and then broken."`
+	Init     initCmd     `cmd:"" help:"Write a first scenario, or draft one from real mail."`
 	Run      runCmd      `cmd:"" help:"Run scenario files."`
 	Report   reportCmd   `cmd:"" help:"Judge saved runs again, merge shards, and record answers to reviews."`
 	Inspect  inspectCmd  `cmd:"" help:"Show messages with their links and findings."`
@@ -103,6 +104,7 @@ const description = `sentproof proves that an email did its job.
 Examples:
 
 	sentproof demo
+	sentproof init
 	sentproof run acceptance/ --report report
 	sentproof inspect welcome.eml
 	sentproof diagnose inbox.mbox --log app.log

@@ -134,8 +134,8 @@ func (d *decoder) outline(n *yamltree.Node, place string) Outline {
 type history struct {
 	kinds map[record.StepKind]bool
 	page  bool
-	// drained says that a drained step came last, or only no_mail steps since.
-	drained bool
+	// last is the kind of the last step other than no_mail.
+	last record.StepKind
 	// unclear says that a step's kind could not be told, so that it may have given anything.
 	unclear bool
 }
@@ -143,7 +143,9 @@ type history struct {
 func (h *history) add(o Outline) {
 	h.kinds[o.Kind] = true
 	h.page = h.page || o.Traits().GivesPage
-	h.drained = o.Kind == record.StepDrained || h.drained && o.Kind == record.StepNoMail
+	if o.Kind != record.StepNoMail {
+		h.last = o.Kind
+	}
 	h.unclear = h.unclear || o.Kind == ""
 }
 
@@ -158,9 +160,15 @@ func (d *decoder) checkOrder(o Outline, before history) {
 		d.mistake(at.Key.Position, "%s acts on the last page, and no http or click step comes before it", o.Kind)
 	case o.redelivers() && !before.kinds[o.Kind]:
 		d.mistake(at.Key.Position, "again repeats an earlier %s step, and there is none", o.Kind)
-	case o.Kind == record.StepNoMail && !before.drained && at.Value.Find("for").Key == nil:
-		d.mistake(at.Key.Position, `no_mail needs an end: give it "for", or put a drained step just before it`)
+	case o.Kind == record.StepNoMail && !d.knowsEnd(before) && at.Value.Find("for").Key == nil:
+		d.mistake(at.Key.Position, `no_mail needs an end: give it "for", put a drained step just before it, or add the setting "idle"`)
 	}
+}
+
+// knowsEnd says whether a no_mail step can tell when the sender has finished.
+func (d *decoder) knowsEnd(before history) bool {
+	return before.last == record.StepDrained || d.scenario.root.Find("idle").Key != nil ||
+		before.last == record.StepAdvance && d.scenario.ClockVia == "provider"
 }
 
 // checkSteps decodes each step, and checks that what it builds on comes before it.

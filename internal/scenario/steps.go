@@ -171,7 +171,7 @@ type Attempts struct {
 type NoMail struct {
 	becomes[harness.NoMail]
 	To  string        `key:"to" doc:"A recipient. The default is anyone."`
-	For time.Duration `key:"for" doc:"How long to watch. Not needed just after a drained step."`
+	For time.Duration `key:"for" doc:"How long to watch. Not needed with the setting idle, or just after a drained step."`
 }
 
 // Click follows a link.

@@ -135,7 +135,7 @@ func (b *builder) mapping(n *Node, entries []*ast.MappingValueNode, depth int) {
 	n.Kind = Map
 	var merged []*Node
 	seen := map[string]*Node{}
-	for i, entry := range entries {
+	for i, entry := range joinPieces(entries) {
 		key, value := b.child(n, entry.Key, depth), b.child(n, entry.Value, depth)
 		if i == 0 {
 			n.Position = key.Position

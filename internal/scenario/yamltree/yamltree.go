@@ -21,7 +21,7 @@ import (
 const (
 	MaxBytes = 1 << 20
 	MaxDepth = 64
-	// MaxTokens bounds the parser, whose time grows with the square of a mapping's size.
+	// MaxTokens bounds the parser, which is slow on some shapes of document.
 	MaxTokens = 50_000
 	// MaxNodes counts what an alias stands for each time that it is used.
 	MaxNodes = 100_000
@@ -119,7 +119,7 @@ func Parse(data []byte) *Document {
 	if deep := tooDeep(tokens); deep != nil {
 		return doc.refuse(doc.position(deep), tooDeepMessage, MaxDepth)
 	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	file, err := parser.Parse(splitMappings(tokens), 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		return doc.refuse(doc.position(syntax.GetToken()), "this is not valid YAML: %s", explain(syntax.GetMessage()))
 	} else if err != nil {
