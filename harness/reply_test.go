@@ -5,9 +5,12 @@ import (
 	"io"
 	"net/http"
 	"net/textproto"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
@@ -156,6 +159,37 @@ func TestTheApplicationsOwnListener(t *testing.T) {
 	testkit.Equal(t, "a later redelivery", rec.Sent[0].Raw, rec.Sent[3].Raw)
 	testkit.Equal(t, "a second reply is the same mail", string(rec.Sent[0].Raw) == string(rec.Sent[4].Raw), false)
 	testkit.Equal(t, "taken", []bool{!rec.Sent[0].Taken.IsZero(), !rec.Sent[2].Taken.IsZero()}, []bool{true, false})
+}
+
+func TestWebhooksAreSignedOnTheRunsClock(t *testing.T) {
+	t.Parallel()
+	signed := make(chan string, 1)
+	url := shop{t: t}.serve(func(_ http.ResponseWriter, r *http.Request) { signed <- r.Header.Get("Svix-Timestamp") })
+	options := harness.Options{
+		Clock: func(context.Context, time.Time) error { return nil }, Webhooks: &harness.Webhooks{Provider: "resend", URL: url},
+	}
+	rec, _ := played(t, options, func(run *harness.Run) []harness.Step {
+		return []harness.Step{mailed(t, run, "Hello"), harness.Advance{By: 48 * time.Hour}, harness.Complain{}}
+	})
+	testkit.Equal(t, "the timestamp", <-signed, strconv.FormatInt(rec.Sent[0].Time.Unix(), 10))
+	testkit.Equal(t, "it is after the jump", rec.Sent[0].Time.Sub(rec.Started) >= 48*time.Hour, true)
+}
+
+func TestTheEndWaitsForTheMailboxInMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := harness.New(t, harness.Options{InMemory: true, Inbound: &harness.Inbound{Mailbox: "shop@example.test"}})
+		h.SendMail(harness.SendMail{Text: "Hello", Within: time.Hour})
+		// An application that polls every ten minutes.
+		time.AfterFunc(10*time.Minute, func() {
+			if conn, err := h.Dial(context.Background(), "tcp", h.POP3Addr()); err == nil {
+				defer conn.Close()
+				io.WriteString(conn, "USER a\r\nPASS b\r\nRETR 1\r\nQUIT\r\n")
+				_, _ = io.ReadAll(conn)
+			}
+		})
+		h.ExpectNoMail(harness.NoMail{})
+		h.Drained()
+	})
 }
 
 func TestAWayBackThatMakesNoSense(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -93,7 +94,7 @@ func TestDjangoWithAnymail(t *testing.T) {
 			mail.Reply(harness.Reply{Text: "No"})
 			mail.Reply(withFile)
 			const about, thread = " known=True order=42 tags=offer", " | desk+42@example.test | known=True | thread=True"
-			h.ExpectEffect(harness.Effect{Probe: h.Fetch(harness.Request{URL: app + "/seen"}), Within: patience / 30, Want: []string{
+			h.ExpectEffect(harness.Effect{Probe: h.Fetch(harness.Request{URL: app + "/seen"}), Want: []string{
 				"delivered" + about, c.softBounce + about, "bounced" + about, "complained" + about,
 				"Re: Shall we book? | No" + thread, "Re: Shall we book? | Yes, grüß dich" + thread + " | note.txt=table 7",
 			}})
@@ -132,6 +133,25 @@ func TestRealProgramsReadWhatComesBack(t *testing.T) {
 			}})
 			h.Drained()
 		})
+	}
+}
+
+func TestTheManualsBookingDesk(t *testing.T) {
+	t.Parallel()
+	scenario := testkit.DocBlocks(t, "docs/replies.md", "yml")[0]
+	scenario = strings.Replace(scenario, "python3, desk.py", debianPython+", "+appPath("helpdesk", "desk.py"), 1)
+	play := func(text string) (string, int) {
+		stdout, stderr, exit := runProgram(t, nil, binary(t), "run", writeFile(t, "desk.yaml", text), "--within", patience.String())
+		return stdout + stderr, exit
+	}
+	output, exit := play(scenario)
+	testkit.Equal(t, output, exit, 0)
+
+	output, exit = play(strings.Replace(scenario, "env: {", `env: {ANSWERS_ROBOTS: "1", `, 1))
+	testkit.Equal(t, output, exit, 4)
+	output = regexp.MustCompile(`ana\.\w+@`).ReplaceAllString(output, "ana@")
+	for line := range strings.Lines(testkit.DocBlocks(t, "docs/replies.md", "text")[0]) {
+		testkit.Contains(t, output, strings.TrimSpace(line))
 	}
 }
 

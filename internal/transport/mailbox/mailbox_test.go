@@ -1,6 +1,7 @@
 package mailbox
 
 import (
+	"io"
 	"net"
 	"testing"
 	"time"
@@ -71,7 +72,7 @@ func TestBothProtocolsShowTheSameMailAndNoOther(t *testing.T) {
 	put(t, box)
 	put(t, box)
 	own := client.Append(inboxName, int64(len(raw)), nil)
-	own.Write([]byte(raw))
+	io.WriteString(own, raw)
 	own.Close()
 	_, err := own.Wait()
 	testkit.Refused(t, err, "only the mail that the test sends")

@@ -78,11 +78,11 @@ func (s *session) ok(format string, args ...any) { fmt.Fprintf(s.out, "+OK "+for
 func (s *session) block(text []byte) {
 	for line := range bytes.Lines(text) {
 		if line[0] == '.' {
-			s.out.WriteString(".")
+			fmt.Fprint(s.out, ".")
 		}
 		fmt.Fprintf(s.out, "%s\r\n", bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")))
 	}
-	s.out.WriteString(".\r\n")
+	fmt.Fprint(s.out, ".\r\n")
 }
 
 func (s *session) command(verb, argument string) error {

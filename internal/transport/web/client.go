@@ -20,6 +20,8 @@ import (
 const (
 	MaxRedirects = 20
 	MaxPageBytes = 16 << 20
+	// maxHeaderBytes is Chromium's limit on a response's header.
+	maxHeaderBytes = 256 << 10
 )
 
 // ErrTooLarge says that a response is over [MaxPageBytes].

@@ -85,6 +85,7 @@ func NewNetwork(rules Rules) (*Network, error) {
 	n.direct = &http.Transport{DisableKeepAlives: true, DialContext: n.Dial, TLSClientConfig: &tls.Config{RootCAs: rules.RootCAs}}
 	// A test server's certificate cannot be for the name that it stands in for.
 	n.toTest = &http.Transport{DisableKeepAlives: true, DialContext: n.dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	n.direct.MaxResponseHeaderBytes, n.toTest.MaxResponseHeaderBytes = maxHeaderBytes, maxHeaderBytes
 	return n, nil
 }
 

@@ -87,7 +87,7 @@ func checkTokens(tokens []string) (valid, plain bool) {
 			if !inRange || i-2 > class && tokens[i-2] == "-" {
 				return false, true
 			}
-		case strings.ContainsAny(token[:1], "(){}/|"), token == next && strings.Contains(punctuation+"$*+.?^", token):
+		case strings.ContainsAny(token[:1], "(){}/|"), token == next && strings.ContainsAny(token[:1], punctuation+"$*+.?^"):
 			return false, true
 		}
 	}

@@ -111,7 +111,7 @@ type postmarkInbound struct {
 	ToFull, CcFull, BccFull                    []postmarkAddress
 	OriginalRecipient, MailboxHash             string
 	Subject, Date, MessageID, MessageStream    string
-	TextBody, HtmlBody, StrippedTextReply, Tag string //nolint:revive,staticcheck // the names are Postmark's
+	TextBody, HtmlBody, StrippedTextReply, Tag string //nolint:revive // the names are Postmark's
 	Headers                                    []postmarkHeader
 	Attachments                                []postmarkFile
 }
