@@ -2,6 +2,7 @@ package scene
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,7 +78,7 @@ func failures(text string) []inbox.Failure {
 			code, err := strconv.Atoi(part)
 			switch {
 			case err == nil:
-				f.Code, f.Permanent = code, code/100 != 4
+				f.Code, f.Permanent = code, code/100 != 4 || code == http.StatusUnprocessableEntity
 			case part == "left":
 				f.Unheard = true
 			case part == "real":

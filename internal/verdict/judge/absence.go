@@ -24,8 +24,8 @@ type absence struct {
 	final, standing map[string][]refusal
 	// accepted counts, for each recipient, the sends that were logged as accepted and should have led to a delivery.
 	accepted map[string]int
-	// undelivered counts the mail that a provider accepted and rightly did not deliver: it repeated
-	// a key, is held until it is due, or was withdrawn. The recipient "" counts it for all.
+	// undelivered counts the mail that a provider accepted and did not deliver: it repeated
+	// a key, is held until it is due, was withdrawn, or was dropped. The recipient "" counts it for all.
 	undelivered map[string]int
 	// held has the times at which each recipient's held mail is due, and withdrawn counts what was cancelled.
 	held      map[string][]time.Time
@@ -107,12 +107,16 @@ func (c *trial) indexFailures(a *inbox.Attempt) {
 func (c *trial) indexOutcomes(a *inbox.Attempt) {
 	refusals := lineage.Refusals(a)
 	for _, to := range append([]string{""}, a.Envelope.To...) {
-		if to = strings.ToLower(to); !refusals[to].Final {
+		if to = strings.ToLower(to); !refusals[to].ForGood() {
 			delete(c.standing, to)
 		}
 	}
 	for to, r := range refusals {
-		if r.Final {
+		if r.Dropped {
+			c.undelivered[to]++
+			c.undelivered[""]++
+		}
+		if r.ForGood() {
 			c.final[to] = append(c.final[to], refusal{r.Failure, a})
 			c.standing[to] = append(c.standing[to], refusal{r.Failure, a})
 		}
@@ -200,7 +204,7 @@ func (c *trial) whyAbsent(to string, step, accounted int, r refusal, refused boo
 	switch {
 	case c.blind:
 		return ""
-	case refused && r.Code/100 == 2:
+	case refused && (r.Code/100 == 2 || r.Unheard):
 		return r.Text
 	case refused:
 		return fmt.Sprintf("the sink refused it for good with %d", r.Code)
@@ -247,7 +251,9 @@ func DescribeFailure(a inbox.Attempt, f inbox.Failure) string {
 	if f.Code != 0 {
 		text = fmt.Sprintf("%s was refused at %s: %d %s", what, f.At, f.Code, f.Text)
 	}
-	if f.Unheard {
+	if f.Unheard && a.Via == inbox.ViaAPI {
+		text += " (the sender was not told)"
+	} else if f.Unheard {
 		text += " (the sender did not stay to hear it)"
 	}
 	return text

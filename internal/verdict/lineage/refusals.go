@@ -12,7 +12,12 @@ type Refusal struct {
 	inbox.Failure
 	// Final says that the sender was told never to send this mail again.
 	Final bool
+	// Dropped says that a provider will never deliver the mail, and answered as if it would.
+	Dropped bool
 }
+
+// ForGood says that the mail will never come.
+func (r Refusal) ForGood() bool { return r.Final || r.Dropped }
 
 // Temporary says that the sender was asked to try again later.
 func (r Refusal) Temporary() bool { return r.Code != 0 && !r.Permanent }
@@ -27,7 +32,8 @@ func Refusals(a *inbox.Attempt) map[string]Refusal {
 	for _, f := range a.Failures {
 		aside := f.At == inbox.StageAck || f.At == inbox.StageQuit || f.At == inbox.StageCommand
 		if !aside && (f.Recipient != "" || !a.Accepted()) {
-			refusals[strings.ToLower(f.Recipient)] = Refusal{f, isFinal(f, a.Via)}
+			dropped := a.Via == inbox.ViaAPI && f.Permanent && f.Unheard && f.Recipient != ""
+			refusals[strings.ToLower(f.Recipient)] = Refusal{f, isFinal(f, a.Via), dropped}
 		}
 	}
 	general, ok := refusals[""]
@@ -42,7 +48,7 @@ func Refusals(a *inbox.Attempt) map[string]Refusal {
 	return refusals
 }
 
-// isFinal is the one meaning of "refused for good". After some 5xx replies a sender
+// isFinal says whether a reply forbids another try. After some 5xx replies a sender
 // should go on: with TLS, a login, or fewer recipients at a time (RFC 5321, 4.5.3.1.10).
 func isFinal(f inbox.Failure, via inbox.Via) bool {
 	negotiates := f.At == inbox.StageEHLO || f.At == inbox.StageTLS || f.At == inbox.StageAuth ||
