@@ -50,6 +50,17 @@ func TestOneOfSeveralRequestsMustPass(t *testing.T) {
 	}
 }
 
+func TestARequestThatIsSentAgainMayBeRefused(t *testing.T) {
+	t.Parallel()
+	app := shop{t: t}.serve(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(map[string]int{"/known": http.StatusConflict, "/broken": http.StatusInternalServerError}[r.URL.Path])
+	})
+	_, checks := played(t, harness.Options{}, func(*harness.Run) []harness.Step {
+		return []harness.Step{harness.Request{URL: app + "/known", Again: true}, harness.Request{URL: app + "/broken", Again: true}}
+	})
+	testkit.Equal(t, "statuses", []record.Status{checks[0].Status, checks[1].Status}, []record.Status{record.Pass, record.Fail})
+}
+
 func TestFormsSentTogetherOverlap(t *testing.T) {
 	t.Parallel()
 	var arrived sync.WaitGroup

@@ -30,6 +30,10 @@ func (q Request) do(ctx context.Context, a *act) {
 	}
 	input, from := q.input(req), a.page
 	a.addInput(input)
+	if q.Again {
+		a.requestAgain(ctx, req, q)
+		return
+	}
 	a.request(ctx, a.triggers, req, q.pageWant(), repetition{q.Times, q.Together})
 	if a.page != from {
 		a.page.host = hostOf(q.URL)

@@ -28,6 +28,9 @@ type Request struct {
 	Times int
 	// Together sends them at once, on connections that were opened beforehand. Times is then 2 by default.
 	Together bool
+	// Again says that the request repeats an earlier one, as a webhook does that is delivered twice.
+	// It needs only a status below 500, and later steps keep the page that they had.
+	Again bool
 }
 
 // Click follows a link of a mail: its call to action, unless Text, URL or Selector picks another.
