@@ -87,6 +87,7 @@ func TestKeys(t *testing.T) {
 		"a job twice at once":      {record.SideEffect, repeated("mail", "together: true"), "2 copies"},
 		"a locked job thrice":      {record.Complete, repeated(`once, "${tmp}/lock"`, "times: 3"), ""},
 		"a locked job at once":     {record.Complete, repeated(`once, "${tmp}/lock"`, "together: true"), ""},
+		"a locked job again":       {record.Complete, repeated(`once, "${tmp}/lock"`, "") + "\n  - run: {args: [@, fail], again: true}\n  - drained: true", ""},
 		"a job that always fails":  {record.Partial, repeated("fail", "times: 2"), "exit status 1"},
 		"idle ends the run":        {record.Complete, notifierApp + notifierIdle + "steps:\n" + paymentFailed, "drained"},
 		"an idle that never holds": {record.Unverified, notifierApp + "idle: {run: [@, fail], within: 50ms}\nsteps:\n" + paymentFailed, "idle"},

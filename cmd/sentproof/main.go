@@ -30,6 +30,7 @@ type commands struct {
 	Inspect  inspectCmd  `cmd:"" help:"Show messages with their links and findings."`
 	Diagnose diagnoseCmd `cmd:"" help:"Find duplicate mail and name its cause."`
 	Serve    serveCmd    `cmd:"" help:"Run a lasting sink with a web inbox, IMAP and an HTTP API."`
+	Copy     copyCmd     `cmd:"" help:"Copy a data folder of serve into a PostgreSQL database."`
 	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Offer the same abilities to a coding agent, over stdio."`
 	RPC      rpcCmd      `cmd:"" name:"rpc" help:"Offer the engine to tests in other languages, over stdio."`
 	Schema   schemaCmd   `cmd:"" help:"Print the JSON Schema of a scenario file."`
@@ -119,7 +120,13 @@ func limitGarbage(percent int) {
 	}
 }
 
+// release is the version that "make dist" stamps.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -16,12 +16,17 @@ import (
 )
 
 type runCmd struct {
-	Paths    []string          `arg:"" name:"path" help:"A scenario file, or a folder with .yaml and .yml files in and below it."`
-	JSON     bool              `name:"json" help:"Print one JSON document. Progress goes to standard error."`
-	Report   string            `placeholder:"DIR" help:"Write the acceptance record to this folder."`
-	Repeat   int               `default:"1" placeholder:"N" help:"Run each scenario N times."`
-	Parallel int               `default:"1" placeholder:"N" help:"Do N runs at once."`
-	Shard    string            `placeholder:"I/N" help:"Do only part I of N. \"sentproof report\" merges the parts."`
+	Paths         []string `arg:"" name:"path" help:"A scenario file, or a folder with .yaml and .yml files in and below it."`
+	JSON          bool     `name:"json" help:"Print one JSON document. Progress goes to standard error."`
+	Report        string   `placeholder:"DIR" help:"Write the acceptance record to this folder."`
+	Repeat        int      `default:"1" placeholder:"N" help:"Run each scenario N times."`
+	Parallel      int      `default:"1" placeholder:"N" help:"Do N runs at once."`
+	Shard         string   `placeholder:"I/N" help:"Do only part I of N. \"sentproof report\" merges the parts."`
+	scenarioFlags `embed:""`
+}
+
+// scenarioFlags are those of every command that runs scenario files.
+type scenarioFlags struct {
 	Var      map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"Set a variable, in place of the files' own."`
 	Chromium string            `env:"SENTPROOF_CHROMIUM" placeholder:"PATH" help:"The browser for clicks that ask for one. The default is found on PATH."`
 
@@ -33,6 +38,16 @@ type runCmd struct {
 	Server          string        `group:"Over the files' settings" xor:"source" placeholder:"URL" help:"A running serve, in place of a sink."`
 	Waive           []string      `group:"Over the files' settings" placeholder:"RULE" help:"A finding rule that does not fail a message."`
 	RequireEvidence bool          `group:"Over the files' settings" help:"Make all four pieces of evidence mandatory."`
+}
+
+func (f scenarioFlags) loader() (scenario.Loader, error) {
+	if f.Within < 0 || f.Settle < 0 {
+		return scenario.Loader{}, errors.New("--within and --settle cannot be negative")
+	}
+	return scenario.Loader{Vars: f.Var, Settings: scenario.Settings{
+		AllowHosts: f.Hosts.AllowHost, MapHosts: f.Hosts.MapHost, Within: f.Within, Settle: f.Settle, Strict: f.Strict,
+		SMTP: scenario.SMTP{Addr: f.SMTP}, Server: f.Server, Waive: f.Waive, RequireEvidence: f.RequireEvidence,
+	}}, nil
 }
 
 func (*runCmd) Help() string {
@@ -47,11 +62,14 @@ The exit status is that of the worst run: 0 complete, 1 partial, 3 unverified, 4
 }
 
 func (c *runCmd) Run(ctx context.Context, con console) error {
-	if c.Repeat < 1 || c.Parallel < 1 || c.Within < 0 || c.Settle < 0 {
-		return errors.New("--repeat and --parallel must be 1 or more, and --within and --settle cannot be negative")
+	if c.Repeat < 1 || c.Parallel < 1 {
+		return errors.New("--repeat and --parallel must be 1 or more")
+	}
+	loader, err := c.loader()
+	if err != nil {
+		return err
 	}
 	var shard report.Shard
-	var err error
 	if c.Shard != "" {
 		if shard, err = report.ParseShard(c.Shard); err != nil {
 			return err
@@ -59,10 +77,7 @@ func (c *runCmd) Run(ctx context.Context, con console) error {
 	}
 	r := newRunner(c.Chromium)
 	defer r.Close()
-	all, err := r.Load(scenario.Loader{Vars: c.Var, Settings: scenario.Settings{
-		AllowHosts: c.Hosts.AllowHost, MapHosts: c.Hosts.MapHost, Within: c.Within, Settle: c.Settle,
-		SMTP: scenario.SMTP{Addr: c.SMTP}, Server: c.Server, Waive: c.Waive, RequireEvidence: c.RequireEvidence, Strict: c.Strict,
-	}}, c.Paths)
+	all, err := r.Load(loader, c.Paths)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,7 @@ func (h *HTTP) check(at *site) {
 	h.Method = strings.ToUpper(h.Method)
 	checkHeaders(at, "headers", h.Headers)
 	h.Repetition.check(at)
+	checkAgain(at, h.Again, "status", "lands_on", "sees", "not_sees", "times", "together", "save")
 }
 
 func checkHeaders(at *site, key string, headers map[string]string) {
@@ -68,6 +69,15 @@ func (r *Repetition) check(at *site) {
 	}
 }
 
+// checkAgain refuses the keys that need an answer, which a repeat is free not to give.
+func checkAgain(at *site, again bool, excluded ...string) {
+	for _, key := range excluded {
+		if again {
+			at.atMostOne("again", key)
+		}
+	}
+}
+
 // reachable returns nil if the run may request the URL.
 func (b *Binding) reachable(rawURL string) error {
 	u, err := url.Parse(rawURL)
@@ -83,6 +93,7 @@ func (b *Binding) reachable(rawURL string) error {
 
 func (r *Run) check(at *site) {
 	r.checkRunning(at, "args", r.Args)
+	checkAgain(at, r.Again, "save")
 	r.Repetition.check(at)
 	if status, err := strconv.Atoi(r.Exit); r.Exit != "any" && (err != nil || status < 0) {
 		at.must("exit", fmt.Errorf("exit must be a status such as 0, or any, not %q", r.Exit))
@@ -97,8 +108,8 @@ func (c *Call) check(at *site) {
 }
 
 func (c *Call) checkOnce(at *site) {
-	if c.HTTP != nil && c.HTTP.Repetition != (Repetition{}) || c.Run != nil && c.Run.Repetition != (Repetition{}) {
-		at.lacks(`"times" and "together" are for a step of its own, not for a call inside %s`, at.name)
+	if c.HTTP != nil && (c.HTTP.Repetition != Repetition{} || c.HTTP.Again) || c.Run != nil && (c.Run.Repetition != Repetition{} || c.Run.Again) {
+		at.lacks(`"times", "together" and "again" are for a step of its own, not for a call inside %s`, at.name)
 	}
 }
 

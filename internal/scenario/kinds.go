@@ -63,6 +63,8 @@ func (o Outline) redelivers() bool {
 	return ok && body.again()
 }
 
+func (h *HTTP) again() bool       { return h.Again }
+func (r *Run) again() bool        { return r.Again }
 func (r *Redelivery) again() bool { return r.Again }
 
 func (p *PageChecks) expects() bool { return *p != PageChecks{} }

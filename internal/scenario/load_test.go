@@ -37,6 +37,7 @@ var mistakes = []string{
 	"steps:\n- mail: {subject: '${imap.port} ${webhook.secret}'}", "inbound: {smtp: 'mx.invalid:25'}\nsteps:\n- mail:", "inbound: {smtp: 25, mailbox: a@b.test}\nsteps:\n- mail:",
 	"webhooks: {provider: resnd, url: 'http://127.0.0.1/'}\nsteps:\n- mail:", "webhooks: {provider: ses, url: 'https://app.invalid/'}\nsteps:\n- mail:",
 	"inbound: {mailbox: a@b.test}\nsteps:\n- complain:\n- mail:\n- reply: {again: true, attachments: [gone.pdf, {text: a}]}\n- send_mail: {file: gone.eml, text: a}",
+	"steps:\n- http: {url: 'http://127.0.0.1/', again: true, sees: a}",
 	"explore: {skip: [replya]}\nsteps:\n- mail:\n  explore: {skip: rce}",
 }
 

@@ -2,8 +2,8 @@ package scenario
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
@@ -27,20 +27,35 @@ func (l Loader) Open(settings json.RawMessage) (*Scenario, error) {
 }
 
 // Parse reads a step that is given as JSON. Its Sample has the values that there are now.
-func (b *Binding) Parse(step json.RawMessage, place string) (Outline, error) {
-	if len(step) == 0 {
-		return Outline{}, errors.New("there is no step")
+func (b *Binding) Parse(step json.RawMessage, place string) (outline Outline, err error) {
+	err = b.decodeJSON("step", step, func(d *decoder, n *yamltree.Node) {
+		outline = d.outline(n, place)
+		outline.Name = b.secrets.Hide(outline.Sample.Name)
+	})
+	return outline, err
+}
+
+// ParseIdle reads the setting idle by itself.
+func (b *Binding) ParseIdle(probe json.RawMessage) (*Idle, error) {
+	idle := new(Idle)
+	return idle, b.decodeJSON("probe", probe, func(d *decoder, n *yamltree.Node) {
+		d.object(n, "idle", reflect.ValueOf(idle).Elem())
+	})
+}
+
+func (b *Binding) decodeJSON(what string, text json.RawMessage, decode func(*decoder, *yamltree.Node)) error {
+	if len(text) == 0 {
+		return fmt.Errorf("there is no %s", what)
 	}
-	n, err := yamltree.FromJSON(step)
+	n, err := yamltree.FromJSON(text)
 	if err != nil {
-		return Outline{}, fmt.Errorf("step: %w", err)
+		return fmt.Errorf("%s: %w", what, err)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	d := b.decoder()
-	outline := d.outline(n, place)
-	outline.Name = b.secrets.Hide(outline.Sample.Name)
-	return outline, d.err()
+	decode(d, n)
+	return d.err()
 }
 
 // Value returns what ${name} stands for now.

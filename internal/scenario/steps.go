@@ -74,6 +74,7 @@ type HTTP struct {
 	Form    map[string]string `key:"form" doc:"A URL-encoded body."`
 	Body    string            `key:"body" doc:"A body, sent as it is."`
 	Repetition
+	Again bool `key:"again" doc:"It repeats an earlier request, so it needs only a status below 500."`
 	PageChecks
 	Saving
 	Deadline
@@ -85,6 +86,7 @@ type Run struct {
 	Program
 	Exit string `key:"exit" doc:"The exit status, or any. The default is 0."`
 	Repetition
+	Again bool `key:"again" doc:"It repeats an earlier run, so it need only end."`
 	Saving
 	Within time.Duration `key:"within" doc:"How long the program may take. The default for a step is 1m."`
 }

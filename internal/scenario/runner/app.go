@@ -36,12 +36,16 @@ func (s *Session) replica() (harness.App, error) {
 	return carried[harness.App](s, app), err
 }
 
-func (s *Session) setIdle() {
+func (s *Session) startIdle() {
 	if idle, err := s.binding.Idle(); err != nil {
 		s.failSetting("idle", "the idle probe can be read", err)
 	} else if idle != nil {
-		s.run.SetIdle(*s.effect(&scenario.Effect{Reading: idle.Reading}))
+		s.useIdle(idle)
 	}
+}
+
+func (s *Session) useIdle(idle *scenario.Idle) {
+	s.run.SetIdle(*s.effect(&scenario.Effect{Reading: idle.Reading}))
 }
 
 // tellTime makes the clock's call, whose values are read from the run's clock.

@@ -180,10 +180,18 @@ func (s *Session) Check(name, failure, place string) Done {
 	return Done{Result: harness.Result{Step: step, Failed: failure != ""}, Check: check}
 }
 
+// SetIdle gives the run the setting idle, as JSON, for an application that was started after it.
+func (s *Session) SetIdle(probe json.RawMessage) error {
+	idle, err := s.binding.ParseIdle(probe)
+	if err == nil {
+		s.useIdle(idle)
+	}
+	return err
+}
+
 // Judge waits for the run's end and judges it, as a Go test does when a step fails. The run stays open.
 func (s *Session) Judge(ctx context.Context) (Outcome, error) {
-	s.catchUp()
-	s.run.Settle(ctx)
+	s.Settle(ctx)
 	rec, err := s.run.Snapshot(ctx)
 	if err != nil {
 		return Outcome{}, err

@@ -21,6 +21,10 @@ func (s *Session) runProgram(ctx context.Context, outline scenario.Outline, r *s
 	step, began := newStep(outline), time.Now()
 	step.Name = cmp.Or(outline.Name, "run "+filepath.Base(r.Args[0]))
 	step.Started, step.Input = began.Add(s.run.ClockOffset()), inputOf(r)
+	if r.Again {
+		s.run.NoteHazard(record.HazardReplay)
+		r.Exit = cmp.Or(r.Exit, "any")
+	}
 	var decisive *exit
 	var notes []string
 	s.run.Trigger(ctx, func() (failed bool) {

@@ -66,13 +66,18 @@ func (s *Session) start(ctx context.Context, settings scenario.Settings, options
 		s.logs = append(s.logs, follow(path, s.run.Evidence()))
 	}
 	s.startApp(ctx)
-	s.setIdle()
+	s.startIdle()
 	return nil
 }
 
-func (s *Session) finish(ctx context.Context) (*record.Record, record.Verdict) {
+// Settle waits for the run's end, so that the application can be stopped before the run is closed.
+func (s *Session) Settle(ctx context.Context) {
 	s.catchUp()
 	s.run.Settle(ctx)
+}
+
+func (s *Session) finish(ctx context.Context) (*record.Record, record.Verdict) {
+	s.Settle(ctx)
 	s.stopPrograms()
 	for _, step := range s.extraSteps {
 		s.run.Note(step)

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -170,6 +172,25 @@ func TestRequestsGoOnSideBySide(t *testing.T) {
 	}
 	testkit.Contains(t, answers["7"], `"status":"pass"`)
 	testkit.Contains(t, answers["8"], `"state":"complete"`)
+}
+
+func TestATestEndsBeforeItsApplication(t *testing.T) {
+	t.Parallel()
+	c := connect(t)
+	run := c.start()
+	queue := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "0") }))
+	defer queue.Close()
+	ask[struct{}](c, "idle", `{"run":%q,"probe":{"http":%q}}`, run.Run, queue.URL)
+	c.send(1, "await_fault", `{"run":%q}`, run.Run)
+	testkit.Refused(t, c.receive().Error, "no fault")
+	c.passes(run, "", `{"fault":{"at":"rcpt","do":451}}`)
+	testkit.Refused(t, testkit.Send(run.SMTP, testkit.Letter("ana@example.test", "Welcome", "Hello"), "ana@example.test"), "451")
+	ask[struct{}](c, "await_fault", `{"run":%q}`, run.Run)
+	testkit.Must(t, testkit.Send(run.SMTP, testkit.Letter("ana@example.test", "Welcome", "Hello"), "ana@example.test"))
+	c.passes(run, "", `{"mail":{}}`)
+	ask[struct{}](c, "settle", `{"run":%q}`, run.Run)
+	queue.Close()
+	testkit.Contains(t, ask[closeResult](c, "close", `{"run":%q}`, run.Run).Text, "complete: ", "drained")
 }
 
 func TestBadLinesGetErrors(t *testing.T) {

@@ -86,14 +86,17 @@ type call func() (result any, err error)
 type method func(s *server, ctx context.Context, params json.RawMessage) (call, error)
 
 var methods = map[string]method{
-	"start":    (*server).acceptStart,
-	"address":  inRun(address),
-	"value":    inRun(value),
-	"step":     inRun(step),
-	"check":    inRun(check),
-	"evidence": inRun(evidence),
-	"raw":      inRun(raw),
-	"close":    (*server).acceptClose,
+	"start":       (*server).acceptStart,
+	"address":     inRun(address),
+	"value":       inRun(value),
+	"step":        inRun(step),
+	"check":       inRun(check),
+	"evidence":    inRun(evidence),
+	"idle":        inRun(idle),
+	"await_fault": inRun(awaitFault),
+	"settle":      inRun(settle),
+	"raw":         inRun(raw),
+	"close":       (*server).acceptClose,
 }
 
 func (s *server) accept(ctx context.Context, line json.RawMessage) {

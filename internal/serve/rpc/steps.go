@@ -150,6 +150,25 @@ func evidence(r *run, params evidenceParams) (struct{}, error) {
 	return struct{}{}, err
 }
 
+type idleParams struct {
+	runParams
+	Probe json.RawMessage `json:"probe"`
+}
+
+func idle(r *run, params idleParams) (struct{}, error) {
+	if err := r.SetIdle(params.Probe); err != nil {
+		return struct{}{}, invalid(err)
+	}
+	return struct{}{}, nil
+}
+
+func awaitFault(r *run, _ runParams) (struct{}, error) { return struct{}{}, r.Run().AwaitFault(r.ctx) }
+
+func settle(r *run, _ runParams) (struct{}, error) {
+	r.Settle(r.ctx)
+	return struct{}{}, nil
+}
+
 type rawParams struct {
 	runParams
 	Mail string `json:"mail"`
