@@ -187,6 +187,13 @@ paths:
       responses:
         "200": {description: The trace in any state., content: {application/json: {schema: {$ref: "#/components/schemas/Trace"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [sentproof]
+      summary: Counts for Prometheus.
+      responses:
+        "200": {description: The text format., content: {text/plain: {}}}
   /api/v1/runs:
     post:
       operationId: addRun
@@ -205,6 +212,57 @@ paths:
       responses:
         "200": {description: Every evidence line was stored., content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
         "422": {description: Some lines are malformed. The others were stored., content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/replies:
+    get:
+      operationId: describeReplies
+      tags: [sentproof]
+      summary: Say which of reply, bounce, complain and delivered the server's flags allow.
+      responses:
+        "200":
+          description: The actions, and the webhook secret or public key unless a shared secret was given.
+          content:
+            application/json:
+              schema: {type: object, required: [actions], properties: {actions: {$ref: "#/components/schemas/Strings"}, secret: {type: string}}}
+  /api/v1/message/{id}/reply:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    post:
+      operationId: reply
+      tags: [sentproof]
+      summary: Answer a message as its recipient.
+      requestBody: {content: {application/json: {schema: {type: object, properties: {recipient: {type: string}, text: {type: string}, html: {type: string}, all: {type: boolean}, auto: {type: boolean}}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Taken"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/message/{id}/bounce:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    post:
+      operationId: bounce
+      tags: [sentproof]
+      summary: Tell the application that a message bounced.
+      requestBody: {content: {application/json: {schema: {type: object, properties: {recipient: {type: string}, kind: {enum: [hard, soft]}}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Taken"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/message/{id}/complain:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    post:
+      operationId: complain
+      tags: [sentproof]
+      summary: Tell the application that a message was marked as spam.
+      requestBody: {content: {application/json: {schema: {type: object, properties: {recipient: {type: string}}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Taken"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/message/{id}/delivered:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    post:
+      operationId: delivered
+      tags: [sentproof]
+      summary: Tell the application that a message was delivered.
+      requestBody: {content: {application/json: {schema: {type: object, properties: {recipient: {type: string}}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Taken"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/faults:
     get:
@@ -345,6 +403,9 @@ components:
     store: {name: store, in: query, description: The store's identity. Status 409 says that the server now has another., schema: {type: string}}
     timeout: {name: timeout, in: query, description: "Such as 500ms or 30s, and at most 5m.", schema: {type: string, default: 5s}}
   responses:
+    Taken:
+      description: The application took it.
+      content: {application/json: {schema: {type: object, required: [kind, via, person, answer], additionalProperties: {type: string}}}}
     OK: {description: The word "ok"., content: {text/plain: {schema: {type: string}}}}
     Text: {description: The text., content: {text/plain: {schema: {type: string}}}}
     List: {description: A page of messages., content: {application/json: {schema: {$ref: "#/components/schemas/List"}}}}

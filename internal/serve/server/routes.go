@@ -33,6 +33,7 @@ func (s *Server) routes() map[string]http.Handler {
 
 		"GET /api/v1/wait":           handler(s.wait),
 		"GET /api/v1/traces/{id}":    handler(s.showTrace),
+		"GET /metrics":               handler(s.metrics),
 		"POST /api/v1/runs":          handler(s.addRun),
 		"POST /api/v1/evidence":      handler(s.addEvidence),
 		"GET /api/v1/faults":         handler(s.listFaults),
@@ -42,6 +43,12 @@ func (s *Server) routes() map[string]http.Handler {
 		"DELETE /api/v1/faults/{id}": handler(s.removeFaults),
 		"GET /api/v1/ca.pem":         handler(s.showCA),
 		"GET /api/v1/openapi.yaml":   handler(func(x *exchange) error { return x.send("application/yaml", openAPI) }),
+
+		"GET /api/v1/replies":                 handler(s.replies.describe),
+		"POST /api/v1/message/{id}/reply":     s.withMail(s.replies.route("reply")),
+		"POST /api/v1/message/{id}/bounce":    s.withMail(s.replies.route("bounce")),
+		"POST /api/v1/message/{id}/complain":  s.withMail(s.replies.route("complain")),
+		"POST /api/v1/message/{id}/delivered": s.withMail(s.replies.route("delivered")),
 
 		"GET /api/v1/sink":      handler(s.describe),
 		"GET /api/v1/feed":      handler(s.feed),

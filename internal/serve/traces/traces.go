@@ -36,8 +36,7 @@ type Keeper struct {
 	// Tools are the agent's tools that send mail, for reading its spans.
 	Tools []string
 	// Flights returns the attempts that have begun and are not yet stored.
-	Flights  func(context.Context) ([]inbox.Attempt, error)
-	InFlight func() []inbox.Attempt
+	Flights func(context.Context) ([]inbox.Attempt, error)
 
 	digests digestCache
 	spans   spanIntake
@@ -72,13 +71,7 @@ func IsEmpty(rec *record.Record) bool {
 
 func (k *Keeper) look(ctx context.Context, id string) (*record.Record, engine.Seen, error) {
 	// Asked first, so that a message that lands meanwhile is seen in one place or the other.
-	var open []inbox.Attempt
-	var err error
-	if k.Flights != nil {
-		open, err = k.Flights(ctx)
-	} else {
-		open = k.InFlight()
-	}
+	open, err := k.Flights(ctx)
 	if err != nil {
 		return nil, engine.Seen{}, err
 	}

@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func newKeeper(t *testing.T) *Keeper {
 	s, err := store.Open(store.Options{})
 	testkit.Must(t, err)
 	t.Cleanup(func() { s.Close() })
-	return &Keeper{Store: s, InFlight: func() []inbox.Attempt { return nil }}
+	return &Keeper{Store: s, Flights: func(context.Context) ([]inbox.Attempt, error) { return nil, nil }}
 }
 
 func (k *Keeper) after(t *testing.T, log string) (Receipt, *record.Record) {

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/serve/traces"
@@ -40,7 +41,7 @@ func newSite(t *testing.T) site {
 	testkit.Must(t, err)
 	s.sink, err = smtpsink.Start(smtpsink.Config{Store: s.store})
 	testkit.Must(t, err)
-	s.keeper = &traces.Keeper{Store: s.store, InFlight: s.sink.InFlight}
+	s.keeper = &traces.Keeper{Store: s.store, Flights: func(context.Context) ([]inbox.Attempt, error) { return s.sink.InFlight(), nil }}
 	s.server = httptest.NewServer(New(Config{
 		Store: s.store, SMTPAddr: s.sink.Addr(),
 		Copies: s.keeper.Copies, Duplicates: s.keeper.Duplicates,
