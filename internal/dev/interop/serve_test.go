@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -26,11 +27,15 @@ import (
 type served struct {
 	server.Addresses
 	cmd *exec.Cmd
+	// log may be read once the process has ended.
+	log *bytes.Buffer
 }
 
 func serve(t *testing.T, flags ...string) served {
 	t.Helper()
 	s := served{cmd: exec.Command(binary(t), append([]string{"serve", "--smtp=127.0.0.1:0", "--imap=127.0.0.1:0", "--http=127.0.0.1:0", "--json"}, flags...)...)}
+	s.log = new(bytes.Buffer)
+	s.cmd.Stderr = s.log
 	out, err := s.cmd.StdoutPipe()
 	testkit.Must(t, cmp.Or(err, s.cmd.Start()))
 	t.Cleanup(s.kill)
@@ -75,8 +80,12 @@ func TestKill9LosesNothingAcknowledged(t *testing.T) {
 		testkit.Refused(t, err)
 		acknowledged = append(acknowledged, sent.Traces...)
 	}
+	serve(t, "--data", dir).wantOnceEach(t, acknowledged)
+}
+
+func (s served) wantOnceEach(t *testing.T, acknowledged []string) {
 	kept := map[string]int{}
-	for batch, err := range mailsource.Read(t.Context(), []string{serve(t, "--data", dir).URL}, nil) {
+	for batch, err := range mailsource.Read(t.Context(), []string{s.URL}, nil) {
 		testkit.Must(t, err)
 		for _, m := range batch.Messages {
 			kept[m.TraceIDs()[0]]++

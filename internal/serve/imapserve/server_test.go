@@ -2,6 +2,7 @@ package imapserve
 
 import (
 	"bufio"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -217,4 +218,75 @@ func TestTheReaderReadsIt(t *testing.T) {
 	batch, err := mailbox.Read(t.Context(), inbox.Query{})
 	testkit.Must(t, err)
 	testkit.Equal(t, "bytes", string(batch.Messages[0].Raw), testkit.Letter(ana, "one", "x"))
+}
+
+func TestATokenStandsInForThePassword(t *testing.T) {
+	f, _ := start(t, Config{Password: "s3cret"}, "")
+	f.send(bob, "not hers", "x")
+	for mechanism, form := range map[string]string{"XOAUTH2": "user=%s\x01auth=Bearer %s\x01\x01", "OAUTHBEARER": "n,a=%s,\x01auth=Bearer %s\x01\x01"} {
+		login := func(token string) string {
+			return "AUTHENTICATE " + mechanism + " " + base64.StdEncoding.EncodeToString(fmt.Appendf(nil, form, ana, token))
+		}
+		c := f.dial()
+		c.want("CAPABILITY", "AUTH="+mechanism)
+		c.want(login("wrong")+"\r\nAQ==", "a NO")
+		c.want(login("s3cret"), "a OK")
+		c.want("SELECT INBOX", "* 0 EXISTS")
+	}
+}
+
+func TestUIDValidityRisesWithEachNewStore(t *testing.T) {
+	before := 0
+	for range 4 {
+		f, stop := start(t, Config{}, "")
+		validity, err := strconv.Atoi(regexp.MustCompile(`UIDVALIDITY (\d+)`).FindStringSubmatch(f.open(ana).want("STATUS INBOX (UIDVALIDITY)"))[1])
+		if stop(); err != nil || validity <= before {
+			t.Errorf("after %d came %d", before, validity)
+		}
+		before = validity
+	}
+}
+
+func TestIdlersShareAMailboxAndEachHearsAll(t *testing.T) {
+	f, _ := start(t, Config{}, "")
+	f.send(ana, "one", "x")
+	f.send(ana, "two", "x")
+	idlers := []client{f.open(ana), f.open(ana), f.open("all")}
+	for _, c := range idlers {
+		fmt.Fprint(c.conn, "a IDLE\r\n")
+		c.until("+")
+	}
+	hear := func(news string) {
+		for _, c := range idlers {
+			c.until(news)
+		}
+	}
+	other := f.open(ana)
+	other.want(`STORE 2 +FLAGS.SILENT (\Deleted)`, "a OK")
+	hear("* 2 FETCH")
+	other.want("EXPUNGE", "* 2 EXPUNGE")
+	hear("* 2 EXPUNGE")
+	f.send(ana, "three", "x")
+	hear("* 2 EXISTS")
+}
+
+func TestSearchOfManyUsesTheIndexAndMissesNothing(t *testing.T) {
+	f, _ := start(t, Config{}, "")
+	for range 20 {
+		f.send(ana, "filler", "filler")
+	}
+	var image strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&image, "x%04d\n", i)
+	}
+	f.send(ana, "Markup", `<p style="color:red">Hi <img src="pixel.gif"></p>`, "Content-Type: text/html", "X-Job: nightly-7")
+	f.send(ana, "Large", `<img alt="`+image.String()+`">`, "Content-Type: text/html")
+	f.send(bob, "Markup", "color:red")
+	c := f.open(ana)
+	for criteria, found := range map[string]string{
+		`BODY "color:red"`: " 21", "TEXT pixel.gi": " 21", "SUBJECT arku": " 21", "HEADER X-Job ly-7": " 21", `HEADER X-Job ""`: " 21",
+		"BODY x4999": " 22", "BODY nightly": "", "20:* NOT BODY filler": " 21 22", "UNSEEN TEXT hi": " 21",
+	} {
+		c.want("SEARCH "+criteria, "* SEARCH"+found+"\r\n")
+	}
 }

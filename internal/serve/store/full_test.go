@@ -3,6 +3,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 	"testing"
@@ -11,20 +12,37 @@ import (
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
 
-// The limit on file size is the whole process's, so no test of this package runs in parallel.
-func TestFullDisk(t *testing.T) {
-	for name, shrink := range map[string]func(*Store) (restore func()){
-		"writes fail": func(*Store) func() {
-			var before syscall.Rlimit
-			testkit.Must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
-			testkit.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2 << 20, Max: before.Max}))
-			return func() { testkit.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) }
-		},
-		"pages run out": func(s *Store) func() {
-			limit := func(pages int) {
-				_, err := folderOf(s).writer.Exec(fmt.Sprint("PRAGMA max_page_count = ", pages))
-				testkit.Must(t, err)
-			}
+// limitFiles stands in for a full disk. The limit is the whole process's, so no test of this package runs in parallel.
+func limitFiles(t *testing.T) (lift func()) {
+	var before syscall.Rlimit
+	testkit.Must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	testkit.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2 << 20, Max: before.Max}))
+	lift = func() { testkit.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) }
+	t.Cleanup(lift)
+	return lift
+}
+
+// fillDisk adds mail until it is refused, and returns how much was taken.
+func fillDisk(t *testing.T, s *Store, run string) (acknowledged int) {
+	t.Helper()
+	for ; acknowledged < 1000; acknowledged++ {
+		attempt, message := mailFor(fmt.Sprint(run, acknowledged), "t", "ana@example.test")
+		message.Raw = append(message.Raw, make([]byte, 40_000)...)
+		if err := s.Add(attempt, message); err != nil {
+			wantError(t, err, "the disk is full")
+			equal(t, "it is not ready", errors.Is(s.Ready(t.Context()), ErrFull), true)
+			return acknowledged
+		}
+	}
+	t.Fatal("the disk did not fill")
+	return 0
+}
+
+func TestAFullDiskLosesNothing(t *testing.T) {
+	for name, shrink := range map[string]func(*testing.T, *Store) (restore func()){
+		"writes fail": func(t *testing.T, _ *Store) func() { return limitFiles(t) },
+		"pages run out": func(t *testing.T, s *Store) func() {
+			limit := func(pages int) { must(folderOf(s).writer.Exec(fmt.Sprint("PRAGMA max_page_count = ", pages)))(t) }
 			limit(100)
 			return func() { limit(1 << 20) }
 		},
@@ -32,22 +50,12 @@ func TestFullDisk(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			s := open(t, Options{Dir: dir})
-			restore := shrink(s)
-			var acknowledged int
-			var err error
-			for ; acknowledged < 1000; acknowledged++ {
-				attempt, message := mailFor(fmt.Sprint(acknowledged), "t", "ana@example.test")
-				message.Raw = append(message.Raw, make([]byte, 100_000)...)
-				if err = s.Add(attempt, message); err != nil {
-					break
-				}
-			}
-			whileFull, readErr := s.Read(t.Context(), inbox.Query{})
-			restore()
-			wantError(t, err, "the disk is full")
-			testkit.Must(t, readErr)
-			equal(t, "messages while full", len(whileFull.Messages), acknowledged)
+			restore := shrink(t, s)
+			acknowledged := fillDisk(t, s, "m")
+			equal(t, "messages while full", len(read(t, s, inbox.Query{}).Messages), acknowledged)
 
+			restore()
+			testkit.Must(t, s.Ready(t.Context()))
 			deliver(t, s, "after", "t", "ana@example.test")
 			testkit.Must(t, s.Close())
 			s = open(t, Options{Dir: dir})
@@ -57,5 +65,32 @@ func TestFullDisk(t *testing.T) {
 			testkit.Must(t, folderOf(s).reader.QueryRow("PRAGMA integrity_check").Scan(&integrity))
 			equal(t, "integrity", integrity, "ok")
 		})
+	}
+}
+
+func TestAFullDiskCanBeClearedFromInside(t *testing.T) {
+	options := Options{Dir: t.TempDir()}
+	s := open(t, options)
+	limitFiles(t)
+	for name, makeRoom := range map[string]func(){
+		"delete all": func() { must(s.Clear(t.Context()))(t) },
+		"delete some, as over IMAP": func() {
+			some := Cursors(items(t, s, Selection{}))[:30]
+			testkit.Must(t, s.EditFlags(t.Context(), func(f Flags) Flags { return f.With(`\Deleted`) }, some...))
+			equal(t, "deleted", must(s.Delete(t.Context(), some...))(t), 30)
+		},
+		"restart with a limit": func() {
+			testkit.Must(t, s.Close())
+			limited := open(t, Options{Dir: options.Dir, MaxMessages: 5})
+			equal(t, "kept", stats(t, limited).Messages, 5)
+			testkit.Must(t, limited.Close())
+			s = open(t, options)
+		},
+	} {
+		fillDisk(t, s, name)
+		makeRoom()
+		if err := errors.Join(s.Ready(t.Context()), s.Add(mailFor("after "+name, "t"))); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
 	}
 }
