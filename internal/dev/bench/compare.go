@@ -15,7 +15,7 @@ type comparison struct {
 	unit         string
 	// other says what theirs is.
 	other string
-	// One of atLeast and atMost bounds the ratio.
+	// One of atLeast and atMost bounds the ratio, if it has a target.
 	atLeast, atMost float64
 }
 
@@ -23,7 +23,7 @@ func (c comparison) met() bool {
 	if c.atLeast > 0 {
 		return c.ours/c.theirs >= c.atLeast
 	}
-	return c.ours/c.theirs <= c.atMost
+	return c.atMost == 0 || c.ours/c.theirs <= c.atMost
 }
 
 func (c comparison) String() string {
@@ -33,6 +33,9 @@ func (c comparison) String() string {
 	}
 	if c.met() {
 		outcome = "met"
+	}
+	if c.atLeast+c.atMost == 0 {
+		target, outcome = "none", ""
 	}
 	return fmt.Sprintf("| %s | %s %s | %s: %s %s | %.3g | %s | %s |",
 		c.measure, figure(c.ours), c.unit, c.other, figure(c.theirs), c.unit, c.ours/c.theirs, target, outcome)

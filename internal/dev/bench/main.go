@@ -28,6 +28,7 @@ type bench struct {
 	samples int
 	stored  int
 	many    int
+	idlers  int
 }
 
 type row struct {
@@ -40,6 +41,12 @@ func rows() []row {
 		{"ingest", (*bench).ingestRow},
 		{"seen", (*bench).seenRow},
 		{"search", (*bench).searchRow},
+		{"text", (*bench).textRow},
+		{"open", (*bench).openRow},
+		{"wait", (*bench).waitRow},
+		{"index", (*bench).indexRow},
+		{"idle", (*bench).idleRow},
+		{"replicas", (*bench).replicasRow},
 		{"test", (*bench).testRow},
 		{"memory", (*bench).memoryRow},
 	}
@@ -59,6 +66,7 @@ func main() {
 	flag.IntVar(&b.samples, "samples", 50, "messages, searches or tests timed in a round")
 	flag.IntVar(&b.stored, "stored", 10_000, "messages in the store that is searched")
 	flag.IntVar(&b.many, "many", 100_000, "messages in the large store")
+	flag.IntVar(&b.idlers, "idlers", 1000, "IMAP clients in IDLE")
 	picked := flag.String("rows", strings.Join(names, ","), "what to measure")
 	flag.Parse()
 
@@ -75,7 +83,7 @@ func main() {
 }
 
 func (b *bench) run(ctx context.Context, out io.Writer, picked []string) (met bool, err error) {
-	if min(b.rounds, b.ingest, b.samples, b.stored, b.many) < 1 {
+	if min(b.rounds, b.ingest, b.samples, b.stored, b.many, b.idlers) < 1 {
 		return false, fmt.Errorf("every count must be at least 1")
 	}
 	var chosen []row

@@ -30,12 +30,14 @@ type program struct {
 	path string
 	// setup gets the SMTP, HTTP and mailbox (IMAP or POP3) addresses.
 	setup func(smtp, http, mailbox string) (args, env []string)
+	// indexes says that it indexes mail after taking it.
+	indexes bool
 }
 
 func (b *bench) inMemory(flags ...string) program {
 	return program{b.sentproof, func(smtp, http, mailbox string) (_, _ []string) {
 		return append([]string{"serve", "--smtp", smtp, "--http", http, "--imap", mailbox}, flags...), nil
-	}}
+	}, true}
 }
 
 func (b *bench) onDisk() program { return b.inMemory("--data", "data") }
@@ -47,7 +49,7 @@ func (b *bench) peerMailpit() program {
 			"--smtp", smtp, "--listen", http, "--pop3", mailbox, "--database", "mailpit.db",
 			"--max", "0", "--quiet", "--disable-version-check", "--smtp-disable-rdns",
 		}, nil
-	}}
+	}, false}
 }
 
 func (b *bench) peerInbucket() program {
@@ -56,15 +58,15 @@ func (b *bench) peerInbucket() program {
 			"INBUCKET_SMTP_ADDR=" + smtp, "INBUCKET_WEB_ADDR=" + http, "INBUCKET_POP3_ADDR=" + mailbox,
 			"INBUCKET_STORAGE_TYPE=memory", "INBUCKET_LOGLEVEL=error",
 		}
-	}}
+	}, false}
 }
 
 // process is a running program, in a folder of its own.
 type process struct {
-	cmd        *exec.Cmd
-	exited     chan struct{}
-	smtp, http string
-	client     http.Client
+	cmd                 *exec.Cmd
+	exited              chan struct{}
+	smtp, http, mailbox string
+	client              http.Client
 }
 
 func (p program) start(ctx context.Context) (*process, error) {
@@ -90,7 +92,7 @@ func (p program) start(ctx context.Context) (*process, error) {
 		return nil, fmt.Errorf("%w; .ci/install-peers installs Mailpit and Inbucket", err)
 	}
 	proc := &process{
-		cmd: cmd, exited: make(chan struct{}), smtp: addrs[0], http: addrs[1],
+		cmd: cmd, exited: make(chan struct{}), smtp: addrs[0], http: addrs[1], mailbox: addrs[2],
 		client: http.Client{Timeout: patience, Transport: &http.Transport{DisableCompression: true}},
 	}
 	go func() { _ = cmd.Wait(); close(proc.exited) }()
@@ -153,14 +155,23 @@ func (p *process) fill(ctx context.Context, n int) (smtpload.Result, error) {
 	return smtpload.Load{Addr: p.smtp, Run: "fill", Messages: n, Connections: connections}.Send(ctx)
 }
 
-// find makes a search that must give exactly the message of one trace. sentproof and Mailpit share the route.
-func (p *process) find(query, trace string) error {
-	res, err := p.client.Get("http://" + p.http + "/api/v1/search?query=" + url.QueryEscape(query))
+// get makes a request that must get a status.
+func (p *process) get(path string, status int) ([]byte, error) {
+	res, err := p.client.Get("http://" + p.http + path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer res.Body.Close()
 	body, err := io.ReadAll(res.Body)
+	if err == nil && res.StatusCode != status {
+		err = fmt.Errorf("%s answered %s with %s: %.300s", p.cmd.Path, path, res.Status, body)
+	}
+	return body, err
+}
+
+// find makes a search that must give exactly the message of one trace. sentproof and Mailpit share the route.
+func (p *process) find(query, trace string) error {
+	body, err := p.get("/api/v1/search?query="+url.QueryEscape(query), http.StatusOK)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/sentproof/sentproof/internal/dev/bench/smtpload"
@@ -32,14 +31,14 @@ func (b *bench) ingestRow(ctx context.Context) ([]comparison, error) {
 }
 
 // sendAndSee returns the median time from a message's MAIL command, on an open
-// connection, until a search for its recipient has returned it.
-func (p *process) sendAndSee(ctx context.Context, messages int) (float64, error) {
+// connection, until a search for its recipient at a process has returned it.
+func (p *process) sendAndSee(ctx context.Context, messages int, at *process) (float64, error) {
 	var took []float64
 	var unseen error
 	_, err := smtpload.Load{
 		Addr: p.smtp, Run: "seen", Messages: messages, Connections: 1,
 		Acked: func(trace string, began time.Time) {
-			unseen = cmp.Or(unseen, p.find(byAddress(trace), trace))
+			unseen = cmp.Or(unseen, at.find(byAddress(trace), trace))
 			took = append(took, millisSince(began))
 		},
 	}.Send(ctx)
@@ -50,12 +49,12 @@ func (p *process) sendAndSee(ctx context.Context, messages int) (float64, error)
 }
 
 func (b *bench) seenRow(ctx context.Context) ([]comparison, error) {
-	seen := func(p *process) (float64, error) { return p.sendAndSee(ctx, b.samples) }
+	seen := func(p *process) (float64, error) { return p.sendAndSee(ctx, b.samples, p) }
 	m, err := interleave(b.rounds, b.inMemory().fresh(ctx, seen), b.peerMailpit().fresh(ctx, seen))
 	if err != nil {
 		return nil, err
 	}
-	return []comparison{{measure: "Send to seen, over HTTP", unit: "ms", ours: m[0], other: "Mailpit", theirs: m[1], atMost: 0.1}}, nil
+	return []comparison{{measure: "Send to seen, over HTTP", unit: "ms", ours: m[0], other: "Mailpit", theirs: m[1], atMost: 0.07}}, nil
 }
 
 func byAddress(trace string) string { return "to:" + smtpload.Recipient(trace) }
@@ -65,32 +64,37 @@ func byTrace(trace string) string   { return "trace:" + trace }
 func bySubject(trace string) string { return "subject:" + trace }
 
 func (b *bench) searchRow(ctx context.Context) ([]comparison, error) {
+	return b.searches(ctx, 0.01, search{"trace", byTrace, bySubject}, search{"whole address", byAddress, byAddress})
+}
+
+// search is a way to find the message of a trace.
+type search struct {
+	by            string
+	ours, mailpit func(trace string) string
+}
+
+// searches times each search in Mailpit, and in a small and a large store of each of our kinds.
+func (b *bench) searches(ctx context.Context, target float64, searches ...search) ([]comparison, error) {
 	var measures []func() (float64, error)
 	for _, store := range []struct {
 		program
-		size    int
-		byTrace func(string) string
-	}{
-		{b.peerMailpit(), b.stored, bySubject},
-		{b.inMemory(roomy), b.stored, byTrace}, {b.inMemory(roomy), b.many, byTrace},
-		{b.onDisk(), b.stored, byTrace}, {b.onDisk(), b.many, byTrace},
-	} {
-		p, err := store.start(ctx)
+		size int
+	}{{b.peerMailpit(), b.stored}, {b.inMemory(roomy), b.stored}, {b.inMemory(roomy), b.many}, {b.onDisk(), b.stored}, {b.onDisk(), b.many}} {
+		p, traces, err := store.filled(ctx, store.size)
 		if err != nil {
 			return nil, err
 		}
 		defer p.stop()
-		sent, err := p.fill(ctx, store.size)
-		if err != nil {
-			return nil, err
-		}
 		// Each search is for another message, so that no cache of answers can help.
-		rand.Shuffle(len(sent.Traces), func(i, j int) { sent.Traces[i], sent.Traces[j] = sent.Traces[j], sent.Traces[i] })
 		next := 0
-		for _, query := range []func(string) string{store.byTrace, byAddress} {
+		for _, s := range searches {
+			query, samples := s.ours, b.samples
+			if !store.indexes {
+				query, samples = s.mailpit, b.samples/5+1 // each takes long, and they vary little
+			}
 			measures = append(measures, func() (float64, error) {
-				return medianTime(b.samples, func() error {
-					trace := sent.Traces[next%len(sent.Traces)]
+				return medianTime(samples, func() error {
+					trace := traces[next%len(traces)]
 					next++
 					return p.find(query(trace), trace)
 				})
@@ -103,11 +107,12 @@ func (b *bench) searchRow(ctx context.Context) ([]comparison, error) {
 	}
 	var lines []comparison
 	for s, where := range []string{"in memory", "on disk"} {
-		for q, by := range []string{"trace", "whole address"} {
-			mailpit, few, many := m[q], m[2+4*s+q], m[4+4*s+q]
-			name := func(stored int) string { return fmt.Sprintf("Search by %s, %d %s", by, stored, where) }
+		for q, search := range searches {
+			n := len(searches)
+			mailpit, few, many := m[q], m[(1+2*s)*n+q], m[(2+2*s)*n+q]
+			name := func(stored int) string { return fmt.Sprintf("Search by %s, %d %s", search.by, stored, where) }
 			lines = append(lines,
-				comparison{measure: name(b.stored), unit: "ms", ours: few, other: "Mailpit", theirs: mailpit, atMost: 0.01},
+				comparison{measure: name(b.stored), unit: "ms", ours: few, other: "Mailpit", theirs: mailpit, atMost: target},
 				comparison{measure: name(b.many), unit: "ms", ours: many, other: fmt.Sprint("ours at ", b.stored), theirs: few, atMost: 2})
 		}
 	}
@@ -119,7 +124,7 @@ func (b *bench) testRow(ctx context.Context) ([]comparison, error) {
 	theirs := func() (float64, error) {
 		began := time.Now()
 		return b.peerMailpit().fresh(ctx, func(p *process) (float64, error) {
-			_, err := p.sendAndSee(ctx, 1)
+			_, err := p.sendAndSee(ctx, 1, p)
 			return millisSince(began), err
 		})()
 	}
@@ -128,30 +133,32 @@ func (b *bench) testRow(ctx context.Context) ([]comparison, error) {
 		return nil, err
 	}
 	return []comparison{{
-		measure: "A whole drained Go test", unit: "ms", ours: m[0], other: "Mailpit starts and shows one message", theirs: m[1], atMost: 0.1,
+		measure: "A whole drained Go test", unit: "ms", ours: m[0], other: "Mailpit starts and shows one message", theirs: m[1], atMost: 0.07,
 	}}, nil
 }
 
-func (b *bench) memoryRow(ctx context.Context) ([]comparison, error) {
-	var storedMB float64
-	resident := func(p *process) (float64, error) {
-		sent, err := p.fill(ctx, b.many)
+// memoryRow measures at once after the ingest, and again when all is indexed. It takes one round, since sizes vary little.
+func (b *bench) memoryRow(ctx context.Context) (lines []comparison, err error) {
+	for i, program := range []program{b.inMemory(roomy), b.onDisk()} {
+		var storedMB, before float64
+		after, err := program.fresh(ctx, func(p *process) (float64, error) {
+			sent, err := p.fill(ctx, b.many)
+			if storedMB = float64(sent.Bytes) / 1e6; err == nil {
+				before, err = p.residentMB()
+			}
+			if err = cmp.Or(err, p.awaitIndex(ctx)); err != nil {
+				return 0, err
+			}
+			return p.residentMB()
+		})()
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		storedMB = float64(sent.Bytes) / 1e6
-		if err := p.find(byTrace(sent.Traces[0]), sent.Traces[0]); err != nil {
-			return 0, err
-		}
-		return p.residentMB()
+		name := fmt.Sprintf("Resident memory, %d messages ", b.many)
+		lines = append(lines, []comparison{
+			{measure: name + "in memory, as they arrive", unit: "MB", ours: before, other: "the stored bytes", theirs: storedMB, atMost: 1.5},
+			{measure: name + "on disk, as they arrive", unit: "MB", ours: before, other: "the limit", theirs: 100, atMost: 1},
+		}[i], comparison{measure: "The same, all indexed", unit: "MB", ours: after, other: "before", theirs: before})
 	}
-	m, err := interleave(b.rounds, b.inMemory(roomy).fresh(ctx, resident), b.onDisk().fresh(ctx, resident))
-	if err != nil {
-		return nil, err
-	}
-	name := fmt.Sprintf("Resident memory, %d messages ", b.many)
-	return []comparison{
-		{measure: name + "in memory", unit: "MB", ours: m[0], other: "the stored bytes", theirs: storedMB, atMost: 1.5},
-		{measure: name + "on disk", unit: "MB", ours: m[1], other: "the limit", theirs: 100, atMost: 1},
-	}, nil
+	return lines, nil
 }

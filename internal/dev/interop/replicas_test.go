@@ -161,15 +161,15 @@ func TestReplicasAndDatabaseDieUnderLoad(t *testing.T) {
 		eventually(t, func() bool { return strings.HasPrefix(steady.call(t, "GET /readyz", ""), "200") })
 		var left atomic.Int64
 		left.Store(20 + random.Int64N(100))
-		due, stopLoad := context.WithCancel(t.Context())
+		due, strike := context.WithCancel(t.Context())
 		load, endLoad := context.WithCancel(t.Context())
 		var senders sync.WaitGroup
 		for i, s := range []served{steady, victim} {
 			senders.Go(func() {
-				defer stopLoad()
+				defer strike()
 				sent, _ := smtpload.Load{Addr: s.SMTP, Run: fmt.Sprint(round, "x", i), Messages: 10_000, Connections: 4, Acked: func(string, time.Time) {
 					if left.Add(-1) == 0 {
-						stopLoad()
+						strike()
 					}
 				}}.Send(load)
 				mu.Lock()
@@ -182,6 +182,7 @@ func TestReplicasAndDatabaseDieUnderLoad(t *testing.T) {
 		} else {
 			testkit.Must(t, errors.Join(postgres.Stop(blow), postgres.Resume()))
 		}
+		strike()
 		endLoad()
 		senders.Wait()
 		victim.kill()
