@@ -152,3 +152,29 @@ func TestTheManualsAgentScenario(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Contains(t, string(page), `class="waterfall"`, "ai.toolCall")
 }
+
+func TestServeTakesSpans(t *testing.T) {
+	t.Parallel()
+	if out, err := buildGoAgent(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, out)
+	}
+	s := serve(t, "--tool", reviewTool, "--data", t.TempDir())
+	for i, encoding := range otlpEncodings {
+		env := append(smtpEnv(s.SMTP), "OTEL_EXPORTER_OTLP_ENDPOINT="+s.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+encoding)
+		bug := string(duplicateCauses[i])
+		mustRun(t, append(env, "BUG="+bug, "TO="+bug+"@example.test"), filepath.Join(binDir, "agent-go"))
+	}
+	stdout, _, _ := runProgram(t, nil, binary(t), "diagnose", s.URL, "--tool", reviewTool, "--json")
+	var found struct{ Duplicates []record.Duplicate }
+	testkit.Must(t, json.Unmarshal([]byte(stdout), &found))
+	testkit.Equal(t, "groups", len(found.Duplicates), len(duplicateCauses))
+	for i, group := range found.Duplicates {
+		testkit.Equal(t, "cause", group.Cause, duplicateCauses[i])
+		var verdict record.Verdict
+		testkit.Must(t, json.Unmarshal([]byte(mustRun(t, nil, "curl", "-sS", s.URL+"/api/v1/traces/"+group.TraceID)), &verdict))
+		if len(verdict.Duplicates) != 1 || verdict.Duplicates[0].Cause != group.Cause {
+			t.Errorf("the trace of %s has %+v", group.Cause, verdict)
+		}
+		testkit.Contains(t, mustRun(t, nil, "curl", "-sS", s.URL+"/trace/"+group.TraceID), `class="waterfall"`, "lane arrival")
+	}
+}

@@ -99,6 +99,9 @@ func spanRows(masked *record.Record) []*row {
 	for _, i := range first(maxBars, len(all), func(i int) bool { return len(kinds[all[i].ID]) > 0 || all[i].Error != "" }) {
 		span := &all[i]
 		bar := Bar{Name: span.Name, Service: span.Service, Error: span.Error, Kinds: kinds[span.ID], Started: span.Started}
+		if tool := spans.ToolOf(span); !strings.Contains(bar.Name, tool) {
+			bar.Name += " " + tool
+		}
 		bar.Took = span.Ended.Sub(span.Started)
 		if len(span.Attributes) > 0 {
 			bar.Attributes = spans.Attributes(span)

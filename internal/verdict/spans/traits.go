@@ -82,3 +82,12 @@ func FromStored(line []byte) *record.Span {
 
 // Attributes returns those of a span as one JSON object.
 func Attributes(span *record.Span) json.RawMessage { return encode(object(span.Attributes)) }
+
+// ToolOf returns the name of the tool that a span is a run of, or "".
+func ToolOf(span *record.Span) string {
+	if roleOf(span) != tool {
+		return ""
+	}
+	c, _ := executionOf(span)
+	return c.name
+}

@@ -59,7 +59,7 @@ func (a agent) times(bug string) int {
 
 func (a agent) process(ctx context.Context, producer trace.SpanContext) {
 	ctx, span := a.Start(ctx, "process orders", trace.WithSpanKind(trace.SpanKindConsumer), trace.WithLinks(trace.Link{SpanContext: producer}),
-		trace.WithAttributes(attribute.String("messaging.operation.type", "process"), attribute.String("messaging.message.id", "evt_1")))
+		trace.WithAttributes(attribute.String("messaging.operation.type", "process"), attribute.String("messaging.message.id", "for "+a.to)))
 	defer span.End()
 	arguments := fmt.Sprintf(`{"to":%q,"order":421}`, a.to)
 	for i := range a.times("agent_retry") {
