@@ -83,18 +83,23 @@ var buildGoAgent = sync.OnceValues(func() ([]byte, error) {
 	return build.CombinedOutput()
 })
 
-func TestGoSDKSpans(t *testing.T) {
-	t.Parallel()
+func goAgent(t *testing.T) string {
+	t.Helper()
 	if out, err := buildGoAgent(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
+	return filepath.Join(binDir, "agent-go")
+}
+
+func TestGoSDKSpans(t *testing.T) {
+	t.Parallel()
 	for _, encoding := range otlpEncodings {
 		for _, bug := range append([]record.Cause{""}, duplicateCauses...) {
 			t.Run(encoding+" "+string(bug), func(t *testing.T) {
 				t.Parallel()
 				r := startAgentRun(t, harness.Options{RequireEvidence: true})
 				env := append(agentEnv(t, r.OTelEnv, r.SMTPAddr(), encoding), "BUG="+string(bug), "TO="+r.Address("ana"))
-				mustRun(t, append(env, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip"), filepath.Join(binDir, "agent-go"))
+				mustRun(t, append(env, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip"), goAgent(t))
 				r.expectReview()
 				r.ends(cmp.Or(string(bug), "complete"))
 			})
@@ -155,14 +160,11 @@ func TestTheManualsAgentScenario(t *testing.T) {
 
 func TestServeTakesSpans(t *testing.T) {
 	t.Parallel()
-	if out, err := buildGoAgent(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
-	}
 	s := serve(t, "--tool", reviewTool, "--data", t.TempDir())
 	for i, encoding := range otlpEncodings {
 		env := append(smtpEnv(s.SMTP), "OTEL_EXPORTER_OTLP_ENDPOINT="+s.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+encoding)
 		bug := string(duplicateCauses[i])
-		mustRun(t, append(env, "BUG="+bug, "TO="+bug+"@example.test"), filepath.Join(binDir, "agent-go"))
+		mustRun(t, append(env, "BUG="+bug, "TO="+bug+"@example.test"), goAgent(t))
 	}
 	stdout, _, _ := runProgram(t, nil, binary(t), "diagnose", s.URL, "--tool", reviewTool, "--json")
 	var found struct{ Duplicates []record.Duplicate }
@@ -177,4 +179,13 @@ func TestServeTakesSpans(t *testing.T) {
 		}
 		testkit.Contains(t, mustRun(t, nil, "curl", "-sS", s.URL+"/trace/"+group.TraceID), `class="waterfall"`, "lane arrival")
 	}
+}
+
+func TestAnAttachedRunGetsItsSpansFromServe(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	r := startAgentRun(t, harness.Options{Server: s.URL, RequireEvidence: true})
+	mustRun(t, append(smtpEnv(s.SMTP), "OTEL_EXPORTER_OTLP_ENDPOINT="+s.URL, "TO="+r.Address("ana")), goAgent(t))
+	r.expectReview()
+	r.ends("complete")
 }

@@ -47,7 +47,7 @@ func tarred(namesAndTexts ...string) string {
 	var b bytes.Buffer
 	w := tar.NewWriter(&b)
 	for i := 0; i < len(namesAndTexts); i += 2 {
-		w.WriteHeader(&tar.Header{Name: namesAndTexts[i], Size: int64(len(namesAndTexts[i+1]))})
+		_ = w.WriteHeader(&tar.Header{Name: namesAndTexts[i], Size: int64(len(namesAndTexts[i+1]))})
 		io.WriteString(w, namesAndTexts[i+1])
 	}
 	w.Close()

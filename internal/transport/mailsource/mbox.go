@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -36,7 +37,7 @@ func (r *reader) readMbox(ctx context.Context, box *mbox, f file) error {
 		}
 		m := inbox.Message{Location: at.location, Raw: unquote(text), Received: timeOf(fromLine)}
 		if n == 1 && box.done && f.extension() == ".eml" { // one message, saved with its From line
-			m.Location, m.Raw = f.location, append(fromLine, text...)
+			m.Location, m.Raw = f.location, slices.Concat(fromLine, text)
 		}
 		if err := r.emitFile(m, f); err != nil {
 			return err

@@ -24,7 +24,8 @@ func (s *Scanner) ReadLog(r io.Reader) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	log := wholeLog{Scanner: s, in: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}
-	for log.step() {
+	for more := true; more; {
+		more = log.step()
 	}
 	if !errors.Is(log.err, io.EOF) {
 		return fmt.Errorf("line %d: %w", s.newlines+1, log.err)

@@ -53,7 +53,7 @@ func (e envelope) after(prefix []byte) envelope {
 }
 
 func (e envelope) inside(f *fields) envelope {
-	e.time = f.loggerTime(e)
+	e.time = f.notedTime(envelopeKeys, e)
 	e.depth++
 	// Monolog's processors put the trace beside the context, in extra.
 	if extra, err := fieldsOf(f.json("extra")); err == nil && extra.json("trace_id") != nil {

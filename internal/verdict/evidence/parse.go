@@ -102,7 +102,7 @@ func (f *fields) line(text, object []byte, outer envelope) Line {
 	}
 	line.unique = !line.Time.IsZero() || line.MessageID != "" || line.ID != "" && line.Kind != record.KindEvent
 	if line.Time.IsZero() {
-		line.Time = f.loggerTime(outer)
+		line.Time = f.notedTime(loggerKeys, outer)
 	}
 	return line
 }

@@ -30,7 +30,7 @@ func TestWhatSurroundsTheObjectIsIgnored(t *testing.T) {
 		plain, plain + "\r\n", "\ufeff" + plain, "app-1  | " + plain, "\x1b[36mapp-1 |\x1b[0m " + plain + "\x1b[0m",
 		`INFO [{main}] "quoted {x} ` + plain + " (3 ms)", `{"pod":"a"} ` + plain, "caf\xe9 " + plain,
 		"{ \x1b[34m\"evidence\"\x1b[0m : \"event\", \"trace_id\": \"t\", \"id\": \"e1\", \"msg\": \"a } \\\" {\" }",
-		`{"source":{"file":"a.go"},"name":"app","result":7,"parent":null,` + plain[1:],
+		`{"source":{"file":"a.go"},"name":"app","date":20260301,"result":7,"parent":null,` + plain[1:],
 	} {
 		if diff := cmp.Diff(want, mustParse(t, text)); diff != "" {
 			t.Errorf("%q:\n%s", text, diff)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func scanWhole(t *testing.T, log string) (lines []Line) {
 func scanLive(log string) (lines []Line) {
 	s := Scanner{Found: func(l Line) { lines = append(lines, l) }}
 	for i := 0; i < len(log); i += 7 {
-		s.Write([]byte(log[i:min(i+7, len(log))]))
+		io.WriteString(&s, log[i:min(i+7, len(log))])
 	}
 	s.Close()
 	return lines
@@ -47,7 +48,7 @@ func scanLive(log string) (lines []Line) {
 
 func TestEveryEnvelopeGivesTheSameLine(t *testing.T) {
 	long := plain[:len(plain)-1] + `,"pad":"` + strings.Repeat("x", 40_000) + `"}`
-	coloured := strings.Join(strings.Fields(fmt.Sprint([]byte("\x1b[32m"+plain))), ",")
+	coloured := strings.ReplaceAll(fmt.Sprintf("%d", []byte("\x1b[32m"+plain)), " ", ",")
 	pairs := "evidence=event trace_id=t id=e1"
 	for name, log := range map[string]string{
 		"Docker":                docker("stdout", "starting\n") + docker("stdout", "INFO "+plain+"\n"),

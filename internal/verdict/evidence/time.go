@@ -31,15 +31,18 @@ func (f *fields) ownTime() time.Time {
 	return t
 }
 
-// timeKeys are where loggers and collectors note a time, the application's own first.
-var timeKeys = []string{
-	"time", "timestamp", "@timestamp", "ts", "datetime", "Timestamp", "@t", "asctime", "date",
-	"_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP",
-}
+var (
+	// loggerKeys are where a logger notes a time. Beside evidence, any other key may be the application's own.
+	loggerKeys = []string{"timestamp", "@timestamp", "ts"}
+	// envelopeKeys are where it is noted around nested evidence.
+	envelopeKeys = append([]string{
+		"time", "datetime", "Timestamp", "@t", "date", "_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP",
+	}, loggerKeys...)
+)
 
-// loggerTime is for a line without a time: its logger or its collector may have noted one.
-func (f *fields) loggerTime(outer envelope) time.Time {
-	for _, key := range timeKeys {
+// notedTime is for a line without a time: its logger or its collector may have noted one.
+func (f *fields) notedTime(keys []string, outer envelope) time.Time {
+	for _, key := range keys {
 		text, _ := scalar(f.json(key))
 		if t, ok := parseLocalTime(text); ok {
 			return t

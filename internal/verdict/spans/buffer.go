@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// MaxSpans and MaxTraceBytes bound one trace. Past either, what rests on the trace is unknown.
-	MaxSpans      = 10_000
-	MaxTraceBytes = 64 << 20
+	// maxSpans and maxTraceBytes bound one trace. Past either, what rests on the trace is unknown.
+	maxSpans      = 10_000
+	maxTraceBytes = 64 << 20
 
 	// maxHeld bounds the spans that nobody has wanted yet, and maxRemembered the IDs of those that were.
 	maxHeld       = 16 << 20
@@ -86,16 +86,16 @@ func (b *Buffer) add(span record.Span) {
 		return
 	}
 	size := Size(&span)
-	if t.bytes += size; len(t.seen) == MaxSpans || t.bytes > MaxTraceBytes {
+	if t.bytes += size; len(t.seen) == maxSpans || t.bytes > maxTraceBytes {
 		span = record.Span{
 			TraceID: span.TraceID, ID: cutID, Name: "further spans", Started: span.Started, Ended: span.Started,
-			Error: fmt.Sprintf("the trace %s has more than %d spans or %d MiB", span.TraceID, MaxSpans, MaxTraceBytes>>20),
+			Error: fmt.Sprintf("the trace %s has more than %d spans or %d MiB", span.TraceID, maxSpans, maxTraceBytes>>20),
 		}
 	}
 	t.seen[span.ID] = true
 	wanted := t.wanted || b.Wanted(&span)
 	for _, link := range span.Links {
-		if link.TraceID != t.id && !slices.Contains(t.linked, link.TraceID) && len(t.linked) < MaxSpans {
+		if link.TraceID != t.id && !slices.Contains(t.linked, link.TraceID) && len(t.linked) < maxSpans {
 			other := b.trace(link.TraceID)
 			t.linked, other.linked = append(t.linked, other.id), append(other.linked, t.id)
 			b.spend(t, idCost)

@@ -48,13 +48,13 @@ func TestUnwantedSpansAreForgotten(t *testing.T) {
 
 func TestATraceThatIsCutIsAGap(t *testing.T) {
 	t.Parallel()
-	for count, want := range map[int]int{MaxSpans: 0, MaxSpans + 50: 1} {
+	for count, want := range map[int]int{maxSpans: 0, maxSpans + 50: 1} {
 		all := []record.Span{{TraceID: "t", ID: "wanted"}}
 		for i := range count - 1 {
 			all = append(all, record.Span{TraceID: "t", ID: strconv.Itoa(i)})
 		}
 		kept := newBuffer().Add(all)
 		_, gaps := Infer(Input{Spans: kept})
-		testkit.Equal(t, "spans and gaps", []int{len(kept), len(gaps)}, []int{MaxSpans + want, want})
+		testkit.Equal(t, "spans and gaps", []int{len(kept), len(gaps)}, []int{maxSpans + want, want})
 	}
 }

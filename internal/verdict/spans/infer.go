@@ -47,7 +47,7 @@ func Infer(in Input) ([]record.Evidence, []record.Gap) {
 	}
 	stated := f.statedLines()
 	f.yieldTo(slices.Concat(in.Logged, stated))
-	lines := append(f.lines, stated...)
+	lines := slices.Concat(f.lines, stated)
 	slices.SortStableFunc(lines, func(a, b record.Evidence) int { return a.Time.Compare(b.Time) })
 	return lines, f.gaps
 }

@@ -64,8 +64,8 @@ func statedFields(span *record.Span) object {
 		return nil
 	}
 	body := a.get("body")
-	if text := textOf(body); is(body, '"') && strings.Contains(text, "{") { // a prefix comes before the JSON
-		body = json.RawMessage(text[strings.Index(text, "{"):])
+	if _, rest, ok := strings.Cut(textOf(body), "{"); ok && is(body, '"') { // a prefix comes before the JSON
+		body = json.RawMessage("{" + rest)
 		if !json.Valid(body) {
 			return nil
 		}
