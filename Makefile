@@ -1,8 +1,9 @@
 export CGO_ENABLED ?= 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 FUZZTIME ?= 2m
+INTEROP = $(shell grep -rl --include='*_test.go' '^//go:build interop' internal | xargs -n1 dirname | sort -u | sed 's,^,./,')
 
-.PHONY: build test race interop lint cross bench fuzz soak
+.PHONY: build test race interop lint cross bench fuzz soak mutate
 
 build:
 	go build -o bin/sentproof ./cmd/sentproof
@@ -16,7 +17,7 @@ race:
 
 # Needs the programs that .ci/install installs, and ../shared/corpus.
 interop:
-	go test -tags interop -count=1 -timeout 30m ./internal/dev/interop ./internal/report/inspect ./internal/dev/release
+	go test -tags interop -count=1 -timeout 30m $(INTEROP)
 
 lint:
 	go vet -tags interop ./...
@@ -39,3 +40,6 @@ fuzz:
 
 soak:
 	CGO_ENABLED=1 go test -race -shuffle=on -count=30 -timeout 3h ./...
+
+mutate:
+	.ci/mutate
