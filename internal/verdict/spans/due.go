@@ -28,6 +28,15 @@ const (
 
 // DueIn looks at a run whose evidence includes what was inferred.
 func DueIn(rec *record.Record) Due {
+	due := dueIn(rec)
+	// A run that stops the application loses the spans that it had yet to export.
+	if slices.ContainsFunc(rec.Hazards, func(h record.Hazard) bool { return h.Kind == record.HazardCrash || h.Kind == record.HazardRestart }) {
+		due.Missing, due.Remedy = "", ""
+	}
+	return due
+}
+
+func dueIn(rec *record.Record) Due {
 	if len(rec.Spans) == 0 {
 		return Due{true, "no span of this run has come", remedyNoSpans}
 	}
