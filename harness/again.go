@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -23,6 +24,7 @@ func (a *act) requestAgain(ctx context.Context, req web.Request, q Request) {
 	if !answered {
 		return
 	}
+	a.page = cmp.Or(a.page, page)
 	got := fmt.Sprint("status ", page.Status)
 	if a.broke = page.Status >= http.StatusInternalServerError; a.broke {
 		a.fail(want, got+" with "+excerpt(page.Text)).Next = "answer a repeat as the first, or with 409: after a 5xx its sender tries again and again"

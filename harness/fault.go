@@ -13,6 +13,7 @@ import (
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/outlet"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/smtpsink"
 )
 
@@ -39,6 +40,7 @@ type armedFault struct {
 	outlet.Injection
 	step    int
 	crashes bool
+	times   int
 }
 
 // faultWatch holds the goroutines that act when a fault fires.
@@ -101,7 +103,7 @@ func (f Fault) do(ctx context.Context, a *act) {
 	}
 	a.pass(want, "it is armed")
 	a.then = func(step int) {
-		a.faults = append(a.faults, armedFault{injection, step, f.Do == doCrash})
+		a.faults = append(a.faults, armedFault{injection, step, f.Do == doCrash, max(f.Times, 1)})
 		run := a.Run
 		switch f.Do {
 		case doCrash:
@@ -181,9 +183,7 @@ func (r *Run) resumeAt(ctx context.Context, held outlet.Injection, replica *inst
 
 // AwaitFault waits until the last fault has fired and, after a crash, until the application is ready again.
 func (r *Run) AwaitFault(ctx context.Context) error {
-	r.mu.Lock()
-	faults := slices.Clone(r.faults)
-	r.mu.Unlock()
+	faults := r.armedFaults()
 	if len(faults) == 0 {
 		return errors.New("no fault has been set")
 	}
@@ -191,7 +191,7 @@ func (r *Run) AwaitFault(ctx context.Context) error {
 	waiting, cancel := context.WithTimeout(ctx, r.options.Within)
 	defer cancel()
 	err := last.Wait(waiting, 1)
-	for err == nil && last.crashes && !r.hasCrashed(last.step+1) {
+	for err == nil && last.crashes && r.crashes(last.step+1) == 0 {
 		if err = r.CheckApp(); err == nil {
 			err = pause(waiting, flightPoll)
 		}
@@ -203,10 +203,48 @@ func (r *Run) AwaitFault(ctx context.Context) error {
 	return cmp.Or(err, r.CheckApp())
 }
 
-func (r *Run) hasCrashed(step int) bool {
+// crashes counts those that a fault's step has brought about.
+func (r *Run) crashes(step int) (count int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.hazards, func(h record.Hazard) bool { return h.Kind == record.HazardCrash && h.Step == step })
+	for _, h := range r.hazards {
+		if h.Kind == record.HazardCrash && h.Step == step {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *Run) armedFaults() []armedFault {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.faults)
+}
+
+// awaitCrashes lets a crash that is due happen before the next action. Mail is claimed as soon as it is
+// stored, so a click on it would otherwise race with the kill.
+func (r *Run) awaitCrashes(ctx context.Context) {
+	for _, fault := range r.armedFaults() {
+		if !fault.crashes || r.crashes(fault.step+1) >= fault.times {
+			continue
+		}
+		_ = r.awaitFlights(ctx, true) // the step's own reads tell of an error
+		waiting, cancel := context.WithTimeout(ctx, r.options.Within)
+		for fired, _ := fault.Fired(waiting); r.crashes(fault.step+1) < fired && r.CheckApp() == nil && pause(waiting, flightPoll) == nil; {
+		}
+		cancel()
+	}
+}
+
+// awaitFirstTry gives a sender that cannot say when it is idle some time to meet the last fault, before the clock jumps.
+func (r *Run) awaitFirstTry(ctx context.Context) {
+	faults := r.armedFaults()
+	if len(faults) == 0 || r.memory != nil || r.idleProbe() != nil || r.isDrained(r.view.Look()) {
+		return
+	}
+	waiting, cancel := context.WithTimeout(ctx, min(r.options.finalQuiet(), engine.FinalQuiet))
+	defer cancel()
+	_ = faults[len(faults)-1].Wait(waiting, 1) // it may be meant for mail that the jump makes due
 }
 
 // endFaults disarms the faults, and completes their steps with whether they fired.

@@ -26,6 +26,8 @@ type Harness struct {
 	artifacts  string
 	deliveries []*Delivery
 	closed     bool
+	// trial is set in the body of Explore.
+	trial *trial
 }
 
 // New begins a run for the test. It is judged and closed at cleanup, and fails
@@ -51,7 +53,12 @@ func New(t testing.TB, options ...Options) *Harness {
 func (h *Harness) TraceID() string { return h.run.TraceID() }
 
 // Address returns an address that is unique to the test, and the same for the same name.
-func (h *Harness) Address(name string) string { return h.run.Address(name) }
+func (h *Harness) Address(name string) string {
+	if h.trial != nil {
+		h.trial.noteName(name)
+	}
+	return h.run.Address(name)
+}
 
 // Adopt makes trace IDs of the application's own making belong to the test.
 func (h *Harness) Adopt(traceIDs ...string) { h.run.Adopt(traceIDs...) }
@@ -179,6 +186,9 @@ func (h *Harness) StartApp(app App) (port string) {
 		h.t.Fatalf("sentproof: %v", err)
 	}
 	h.t.Cleanup(h.stopApp)
+	if h.trial != nil {
+		h.trial.arm()
+	}
 	return port
 }
 
@@ -219,8 +229,10 @@ func (h *Harness) do(a *act, step Step) *act {
 	// Cleanups run last first, so this one comes before those that stop the application.
 	h.t.Cleanup(h.settle)
 	a.Run = h.run
-	if a.perform(context.Background(), label, step).Failed {
-		if h.Close(); !h.t.Failed() {
+	if h.trial != nil && h.trial.inBody {
+		h.trial.do(a, label, step)
+	} else if a.perform(context.Background(), label, step).Failed {
+		if h.Close(); !h.t.Failed() && h.trial == nil {
 			h.t.Skip("sentproof: the guarantee excuses the loss of this mail, so the rest of the test cannot be done")
 		}
 		h.t.FailNow()
@@ -242,6 +254,9 @@ func (h *Harness) Close() record.Verdict {
 	if h.closed {
 		return h.run.verdict
 	}
+	if h.trial != nil && !h.t.Failed() && !h.t.Skipped() {
+		h.trial.playRest()
+	}
 	h.closed = true
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -256,17 +271,25 @@ func (h *Harness) Close() record.Verdict {
 		return h.run.verdict
 	}
 	rec, verdict := h.run.Close(ctx)
+	if h.trial != nil {
+		h.trial.finish(rec, verdict)
+		return verdict
+	}
 	if verdict.State == record.Complete {
 		for _, caveat := range judge.Caveats(rec, verdict) {
 			h.t.Logf("sentproof: %s", term.Line(caveat))
 		}
 		return verdict
 	}
-	dir := filepath.Join(h.artifacts, "sentproof-"+rec.TraceID)
-	kept := "record: " + dir + " (kept by go test -artifacts)"
-	if err := saved.WriteRun(dir, rec, verdict); err != nil {
-		kept = "the record could not be written: " + err.Error()
-	}
-	h.t.Errorf("sentproof: %s%s", judge.Explain(rec, verdict), kept)
+	h.t.Errorf("sentproof: %s%s", judge.Explain(rec, verdict), h.keep(rec, verdict))
 	return verdict
+}
+
+// keep saves a run among the test's artifacts, and says where.
+func (h *Harness) keep(rec *record.Record, verdict record.Verdict) string {
+	dir := filepath.Join(h.artifacts, "sentproof-"+rec.TraceID)
+	if err := saved.WriteRun(dir, rec, verdict); err != nil {
+		return "the record could not be written: " + err.Error()
+	}
+	return "record: " + dir + " (kept by go test -artifacts)"
 }

@@ -69,7 +69,10 @@ func (r *Run) awaitRest(ctx context.Context) (idle bool, err error) {
 		return engine.Activity{Seen: r.view.Look(), InFlight: len(certain) > 0}, cmp.Or(err, r.sync(ctx))
 	}
 	// An application that never rests is stopped as it would be in production.
-	_, _, err = watch.Await(ctx)
+	stops := r.app.awaitUp(ctx)
+	if _, _, err = watch.Await(ctx); err == nil && r.crashedSince(ctx, &stops) {
+		return r.awaitRest(ctx)
+	}
 	return false, err
 }
 
@@ -145,6 +148,13 @@ func (r *Run) metPassingFault(ctx context.Context, since time.Time) bool {
 // doAcrossCrashes does a step, and one that acts once more if what the run did to the application made it fail.
 func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
 	traits := steps.Of(a.Step.Kind)
+	if traits.Acts {
+		a.awaitCrashes(ctx)
+	}
+	if a.Step.Kind == record.StepAdvance {
+		a.advanceAcrossCrashes(ctx, step)
+		return
+	}
 	if !traits.Acts || traits.Prepares {
 		a.app.awaitUp(ctx)
 		step.do(ctx, a)
@@ -159,7 +169,7 @@ func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
 			a.Step.Pages, a.Step.Claims = first.Step.Pages, first.Step.Claims
 		}
 		step.do(ctx, a)
-		return !a.ok(), traits.Triggers && a.broke
+		return !a.ok(), a.broke
 	})
 	if !again {
 		return
@@ -170,6 +180,17 @@ func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
 		if point.Status == record.Fail && !traits.Triggers {
 			point.Status = record.Unknown
 		}
+	}
+}
+
+// advanceAcrossCrashes bears a crash that the jump itself brings on, by making mail due. The new start is told the time.
+func (a *act) advanceAcrossCrashes(ctx context.Context, step Step) {
+	a.awaitFirstTry(ctx)
+	stops, offset := a.app.awaitUp(ctx), a.ClockOffset()
+	step.do(ctx, a)
+	if !a.ok() && a.ClockOffset() > offset && a.crashedSince(ctx, &stops) && a.CheckApp() == nil {
+		a.points = nil
+		a.pass("the application's clock moves", "it was killed just after the jump, and started again at the new time")
 	}
 }
 

@@ -29,10 +29,10 @@ type junitSuite struct {
 }
 
 type junitCase struct {
-	Name    string       `xml:"name,attr"`
-	Class   string       `xml:"classname,attr"`
-	File    string       `xml:"file,attr,omitempty"`
-	Time    string       `xml:"time,attr"`
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	File    string        `xml:"file,attr,omitempty"`
+	Time    string        `xml:"time,attr"`
 	Failure *junitFailure `xml:"failure"`
 }
 

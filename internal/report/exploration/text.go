@@ -35,7 +35,9 @@ func (r *Result) WriteText(w io.Writer) {
 	fmt.Fprintf(w, "%s: %s in %s\n", report.Paint(w, s.State), s.Tally(), wording.Duration(r.Took))
 }
 
-func explain(t *hazard.Trial) string { return report.Run{Record: t.Record, Verdict: t.Verdict}.Explain() }
+func explain(t *hazard.Trial) string {
+	return report.Run{Record: t.Record, Verdict: t.Verdict}.Explain()
+}
 
 func (t table) write(w io.Writer) {
 	if len(t.Rows) == 0 {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/internal/verdict/hazard"

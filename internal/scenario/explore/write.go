@@ -70,7 +70,9 @@ func (s *subject) placeOf(script *hazard.Script, i int) string {
 
 // stepFor writes a move. It may change the step that the move names.
 func (s *subject) stepFor(move hazard.Move, step *scenario.DraftStep, kind record.StepKind) *scenario.DraftStep {
-	fresh := func(action scenario.Action) *scenario.DraftStep { return scenario.NewStep(scenario.Step{Action: action}) }
+	fresh := func(action scenario.Action) *scenario.DraftStep {
+		return scenario.NewStep(scenario.Step{Action: action})
+	}
 	set := func(key string, value any) { step.Set(string(kind)+"."+key, value) }
 	unset := func(keys ...string) {
 		for _, key := range keys {

@@ -63,19 +63,19 @@ type Step struct {
 	// InBrowser says that it acts in a real browser, where a form is sent only once.
 	InBrowser bool
 	// Drains says how a drained step knows.
-	Drains Drain
+	Drains Proof
 	// Uses are the steps whose saved values it needs.
 	Uses []int
 	// LateAddress says that a mail step's recipient is known only during the run.
 	LateAddress bool
 }
 
-// Drain is how a drained step knows that the sender has nothing left.
-type Drain int
+// Proof is how a drained step knows that the sender has nothing left.
+type Proof int
 
 // The kinds of drained step.
 const (
-	ByCount    Drain = iota // it waits for a value that holds only at its place in the test
+	ByCount    Proof = iota // it waits for a value that holds only at its place in the test
 	ByWord                  // the test says so
 	EmptyQueue              // it waits for an empty queue, and so can be asked at any time
 )

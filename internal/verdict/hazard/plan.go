@@ -23,7 +23,9 @@ func (p *plan) singles() []Hazard {
 		all = append(all, p.atDelivery(d)...)
 	}
 	all = slices.DeleteFunc(all, p.skips)
-	slices.SortStableFunc(all, func(a, b Hazard) int { return cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind)) })
+	slices.SortStableFunc(all, func(a, b Hazard) int {
+		return cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind))
+	})
 	return all
 }
 

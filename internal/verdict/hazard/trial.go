@@ -206,3 +206,19 @@ func stateOf(check record.Check) record.State {
 	}
 	return record.Partial
 }
+
+// Unattended returns those of a script's last moves that can be done after the test itself has stopped.
+// Its own steps then no longer act, so the mail that they would have asked for is not expected.
+func (t *Trial) Unattended(moves []Move) []Move {
+	var left []Move
+	missedAction := false
+	for _, move := range moves {
+		missedAction = missedAction || move.Op == Keep && t.plan.acts(move.Step)
+		if move.InPlace() && missedAction {
+			t.Script.dropped, t.Script.shortened = t.Script.dropped+len(move.To), true
+		} else {
+			left = append(left, move)
+		}
+	}
+	return left
+}
