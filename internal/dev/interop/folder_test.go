@@ -68,3 +68,10 @@ func TestMailThatOnlyItsProvidersIDNamesIsFoundAfterAMigration(t *testing.T) {
 	s.call(t, "POST /api/v1/evidence", `{"evidence": "send", "trace_id": "named", "message_id": "api-101", "recipients": ["ana+old@example.test"], "result": "accepted"}`)
 	testkit.Contains(t, s.call(t, "GET /api/v1/traces/named?drained=true", ""), `"ID":"m101"`)
 }
+
+func TestCopyToADatabase(t *testing.T) {
+	t.Parallel()
+	_, database := startPostgres(t)
+	testkit.Contains(t, mustRun(t, nil, binary(t), "copy", "--data", oldFolder(t, 200), "--database", database), "Copied 202 messages")
+	testkit.Contains(t, serve(t, "--database", database).call(t, "GET /api/v1/search?query=hello", ""), `"messages_count":202,`)
+}

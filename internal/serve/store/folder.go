@@ -87,7 +87,10 @@ func openFolder(options Options) (*local, error) {
 	}
 	if err != nil {
 		_ = f.close()
-		return nil, f.explain(err)
+		if err = f.explain(err); errors.Is(err, ErrFull) {
+			err = fmt.Errorf("%w; nothing is lost: free some room on it, or move the folder, and start again", err)
+		}
+		return nil, err
 	}
 	f.setFull(f.makeRoom())
 	l.texts = newFTS(l, options, &f.space.isFull)

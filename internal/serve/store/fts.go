@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	sqlite3 "modernc.org/sqlite/lib"
@@ -25,7 +26,9 @@ const (
 	indexFile = "sentproof.index"
 	// indexVersion changes with what is indexed, and how.
 	indexVersion = 1
-	indexSchema  = `
+	// outOfRoomPause leaves the last room of a disk to mail.
+	outOfRoomPause = time.Minute
+	indexSchema    = `
 CREATE TABLE state (owner TEXT NOT NULL, through INTEGER NOT NULL) STRICT;
 CREATE VIRTUAL TABLE texts USING fts5(
 	subject, sender, recipients, facts, words, source,
@@ -54,7 +57,9 @@ type fts struct {
 	mu      sync.Mutex
 	db      *sql.DB
 	through inbox.Cursor
-	closed  bool
+	// ranOut is when the index last found no room.
+	ranOut time.Time
+	closed bool
 }
 
 func newFTS(l *local, options Options, paused *atomic.Bool) *fts {
@@ -135,7 +140,7 @@ func (x *fts) discard() error {
 		_ = x.db.Close() // it is about to be removed
 	}
 	x.db, x.through = nil, 0
-	for _, suffix := range []string{"-wal", ""} {
+	for _, suffix := range []string{"-wal", "-shm", ""} {
 		if x.dir == "" {
 			break
 		}
@@ -166,15 +171,15 @@ func (x *fts) Through(ctx context.Context) (through inbox.Cursor, err error) {
 func isBetweenPieces(r rune) bool { return r == ' ' || r == '\n' || r == '/' || r == '?' || r == '&' }
 
 func (x *fts) Extend(ctx context.Context, after, through inbox.Cursor, texts []Text) error {
-	if x.paused.Load() {
-		return ErrFull
-	}
 	for i, t := range texts {
 		t.Fields[Source] = t.sourceRuns()
 		t.Fields[Words] = distinct(strings.FieldsFuncSeq(t.Fields[Words], isBetweenPieces), map[string]bool{})
 		texts[i] = t
 	}
 	return x.use(ctx, func() error {
+		if x.paused.Load() || time.Since(x.ranOut) < outOfRoomPause {
+			return ErrFull
+		}
 		if x.through != after {
 			return nil
 		}
@@ -186,6 +191,11 @@ func (x *fts) Extend(ctx context.Context, after, through inbox.Cursor, texts []T
 				}
 				return args
 			})
+		switch resultCode(err) {
+		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
+			x.ranOut = time.Now()
+			_, _ = x.db.Exec("PRAGMA wal_checkpoint(TRUNCATE)") // to give back what the failed write took
+		}
 		if err == nil {
 			x.through = through
 		}

@@ -13,7 +13,7 @@ import (
 
 // Deleting is a write too, so a folder must keep room for it. It does so in two ways.
 //
-// A reserve file holds room on the disk, and is given up when a write fails. And
+// A reserve file holds room on the disk, and is given up for a deletion. And
 // the folder makes its own checkpoints, since SQLite hides a failed one, and would
 // let the write-ahead log take all the room that is left. From either failure on,
 // no mail is taken until the log is folded in and the reserve is whole again.
@@ -25,8 +25,11 @@ const (
 	// commitOverhead is what a commit writes to the log beside its records, and rowOverhead for each changed row, roughly.
 	commitOverhead = 20 << 10
 	rowOverhead    = 1 << 10
-	// shrinkPages is how many free pages one commit gives back on a full disk.
-	shrinkPages = 32
+	// shrinkPages is how many free pages one commit gives back, and fullShrinkPages how many on a full disk.
+	shrinkPages     = 256
+	fullShrinkPages = 32
+	// A folder that was full takes mail again once it has room for headroom bytes, and for as many more of the write that failed.
+	headroom = 256 << 10
 )
 
 // space is what a folder knows of the room on its disk. Only the writer uses it.
@@ -56,6 +59,30 @@ func (f *folder) commit(ch *change) error {
 		added += int64(len(e.value))
 	}
 	written := commitOverhead + added + int64(len(ch.filter)+rowOverhead*(len(ch.remove)+len(ch.marked)))
+	err := f.try(ch, added)
+	if errors.Is(err, ErrFull) && f.space.full == nil {
+		// Folding the log in may be enough. If it is not, a deletion has the reserve's room.
+		f.setFull(err)
+		f.space.refused = added
+		if err = f.try(ch, added); errors.Is(err, ErrFull) {
+			f.setFull(err)
+		}
+	}
+	// A change that was committed is safe in the log, whatever happens from here on.
+	f.space.logged += written
+	switch emptied := len(ch.remove) > 0 && ch.count[kindMessage] == 0; {
+	case f.space.full != nil && added == 0:
+		f.setFull(f.makeRoom())
+	case err != nil:
+	case emptied:
+		f.setFull(cmp.Or(f.shrink(), f.foldLog("TRUNCATE")))
+	case f.space.logged >= f.space.logLimit:
+		f.setFull(f.foldLog("PASSIVE"))
+	}
+	return err
+}
+
+func (f *folder) try(ch *change, added int64) error {
 	if added > 0 {
 		if err := f.ready(); err != nil {
 			return err
@@ -65,30 +92,9 @@ func (f *folder) commit(ch *change) error {
 		}
 	} else if f.space.full != nil {
 		f.releaseReserve()
+		_ = f.checkpoint("TRUNCATE") // the log may hold a write that failed
 	}
-	write := func() error { return f.explain(f.transact(func() error { return f.writeRows(ch) })) }
-	err := write()
-	if errors.Is(err, ErrFull) {
-		f.setFull(err)
-		f.space.refused = min(added, maxLogBytes)
-		f.releaseReserve()
-		_ = f.checkpoint("TRUNCATE") // the log may hold the failed write
-		if added == 0 {
-			err = write()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	// The change is safe in the log, whatever happens to it from here on.
-	f.space.logged += written
-	emptied := len(ch.remove) > 0 && ch.count[kindMessage] == 0
-	if f.space.full != nil || emptied {
-		f.setFull(f.giveBack())
-	} else if f.space.logged >= f.space.logLimit {
-		f.setFull(f.foldLog("PASSIVE"))
-	}
-	return nil
+	return f.explain(f.transact(func() error { return f.writeRows(ch) }))
 }
 
 // ready looks for room again if there was none.
@@ -99,56 +105,56 @@ func (f *folder) ready() error {
 	return f.space.full
 }
 
-// giveBack shrinks the database. A folder that was full stays so until it is asked again.
-func (f *folder) giveBack() error { return cmp.Or(f.shrink(), f.foldLog("TRUNCATE"), f.space.full) }
-
-// makeRoom returns nil if the folder can take mail and still delete it.
+// makeRoom returns nil if the folder can take mail and still delete it. Either way it holds all of the reserve that it can.
 func (f *folder) makeRoom() error {
-	if err := f.foldLog("TRUNCATE"); err != nil {
+	err := f.foldLog("TRUNCATE")
+	if free, _ := f.freePages(); err != nil || f.space.full != nil && free > 0 && f.space.reserved == 0 {
 		f.releaseReserve()
-		if err = cmp.Or(f.shrink(), f.foldLog("TRUNCATE")); err != nil {
-			return err
-		}
+		err = cmp.Or(f.shrink(), f.foldLog("TRUNCATE"))
 	}
-	if err := f.reserveFor(0); err != nil {
-		if err = cmp.Or(f.shrink(), f.foldLog("TRUNCATE"), f.reserveFor(0)); err != nil {
-			return err
-		}
+	if err = cmp.Or(err, f.reserveFor(0)); err != nil {
+		return err
 	}
 	return f.probe()
 }
 
-// probe makes a write like the one that was refused, and undoes it.
+func (f *folder) freePages() (free int, err error) {
+	err = f.writer.QueryRow("PRAGMA freelist_count").Scan(&free)
+	return free, err
+}
+
+// probe makes a write in a folder that was full, and undoes it.
 func (f *folder) probe() error {
-	if f.space.refused == 0 {
+	if f.space.full == nil {
 		return nil
 	}
-	err := f.transact(func() error {
-		_, err := f.writer.Exec("INSERT INTO contents VALUES (0, '', randomblob(?)); DELETE FROM contents WHERE cursor = 0",
-			min(f.space.refused, 2*f.space.logLimit))
-		return err
-	})
-	if err = cmp.Or(f.explain(err), f.foldLog("TRUNCATE")); err == nil {
-		f.space.refused = 0
+	_, err := f.writer.Exec("REPLACE INTO contents VALUES (0, '', randomblob(?))", headroom+min(f.space.refused, headroom))
+	if err != nil {
+		return f.explain(err)
 	}
-	return err
+	err = f.checkpoint("TRUNCATE")
+	_, undoErr := f.writer.Exec("DELETE FROM contents WHERE cursor = 0")
+	return f.explain(cmp.Or(err, undoErr))
 }
 
 // shrink gives the database's free pages back to the disk, if its file allows that.
 func (f *folder) shrink() error {
-	for pages, before := shrinkPages, -1; ; {
-		var free int
-		if err := f.writer.QueryRow("PRAGMA freelist_count").Scan(&free); err != nil || free == 0 || free == before {
+	pages := shrinkPages
+	if f.space.full != nil {
+		pages = fullShrinkPages
+	}
+	for before := -1; ; {
+		free, err := f.freePages()
+		if err != nil || free == 0 || free == before {
 			return f.explain(err)
 		}
-		if before = free; f.space.full == nil {
-			pages = free
-		}
+		before = free
 		if err := f.vacuum(pages); err != nil {
 			return f.explain(err)
 		}
-		// It may fail until the database has shrunk to the size of its file.
-		_ = f.checkpoint("TRUNCATE")
+		if f.space.full != nil {
+			_ = f.checkpoint("TRUNCATE") // it may fail until the database has shrunk to the size of its file
+		}
 	}
 }
 
@@ -188,16 +194,14 @@ func (f *folder) reserveFor(write int64) error {
 	file, err := os.OpenFile(filepath.Join(f.dir, reserveFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err == nil {
 		// Zeros would take no room on a disk that compresses.
-		_, err = io.CopyN(file, rand.Reader, want-f.space.reserved)
+		var n int64
+		n, err = io.CopyN(file, rand.Reader, want-f.space.reserved)
+		f.space.reserved += n
 		err = cmp.Or(err, file.Close())
 	}
-	if err != nil {
-		f.releaseReserve()
-		f.setFull(f.explain(fmt.Errorf("%w: %w", ErrFull, err)))
-		f.space.refused = write
-		return f.space.full
+	if err != nil && f.space.reserved < 2*f.space.logLimit+write {
+		return f.explain(fmt.Errorf("%w: %w", ErrFull, err))
 	}
-	f.space.reserved = want
 	return nil
 }
 
