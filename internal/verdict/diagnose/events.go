@@ -12,7 +12,7 @@ func (c copySet) amongEvents(events []lineage.Line, below []record.Cause) diagno
 	for _, event := range events {
 		arrivals[lineage.Occurrence(event)]++
 	}
-	replayed := slices.IndexFunc(events, func(s lineage.Line) bool { return s.ID != "" && s.Logged() && arrivals[lineage.Occurrence(s)] > 1 })
+	replayed := slices.IndexFunc(events, func(s lineage.Line) bool { return s.HasOwnID() && s.Logged() && arrivals[lineage.Occurrence(s)] > 1 })
 	if replayed >= 0 && c.every(func(d delivery) bool { return agreed(d.ancestry.Of[record.KindEvent], lineage.Occurrence) != "" }) {
 		event := events[replayed]
 		return certain(record.CallbackReplay,
@@ -20,6 +20,11 @@ func (c copySet) amongEvents(events []lineage.Line, below []record.Cause) diagno
 	}
 	// Two IDs from one source may be one event that was numbered anew as it came again.
 	separate := len(distinct(events, func(l lineage.Line) string { return l.Source })) > 1
+	identified := slices.ContainsFunc(events, func(l lineage.Line) bool { return l.Span == "" || l.HasOwnID() })
+	if !identified && !separate && c.eachHasOneEvent() {
+		return certain(record.CallbackReplay,
+			"%s came %d times with no ID, and more than one request led to this mail", events[0].Source, len(events))
+	}
 	causes := []record.Cause{record.CallbackReplay, record.EventOverlap}
 	if separate {
 		causes = []record.Cause{record.EventOverlap}

@@ -156,7 +156,7 @@ func ties(d *Digest, l lineage.Ancestry) []tie {
 		add(byKey, agreed(commands, func(s lineage.Line) string { return s.IdempotencyKey }))
 		action := cmp.Or(agreed(commands, actionOf), agreed(decisions, actionOf))
 		if len(distinct(commands, actionOf)) <= 1 {
-			if len(events) > 0 && events[0].ID != "" {
+			if len(events) > 0 && events[0].HasOwnID() {
 				add(byEvent, agreed(events, lineage.Occurrence), action)
 			}
 			add(byEvent, agreed(events, lineage.Line.Key), action)

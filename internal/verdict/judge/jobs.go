@@ -169,7 +169,7 @@ func (g *chain) event(command *logLine) string {
 		}
 		line = causes[0]
 	}
-	if line.ID == "" {
+	if !line.HasOwnID() {
 		return ""
 	}
 	return lineage.Occurrence(line)

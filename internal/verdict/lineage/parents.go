@@ -97,11 +97,14 @@ func (g *Graph) Causes(l Line) []Line {
 	return causes
 }
 
+// HasOwnID says whether a replay would repeat an event's ID. A request that came with none goes by its span's.
+func (l Line) HasOwnID() bool { return l.ID != "" && l.ID != l.Span }
+
 // Occurrence is the same for all arrivals of one event. Those without an ID can only be told apart by their data,
 // and the spans of requests that have neither cannot be told apart at all.
 func Occurrence(event Line) string {
 	switch {
-	case event.ID != "":
+	case event.HasOwnID():
 		return strings.Join([]string{"id", event.Source, event.ID}, "\x00")
 	case event.Span != "" && len(event.Data) == 0:
 		return "request"
