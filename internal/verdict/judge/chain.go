@@ -54,12 +54,21 @@ func (c *trial) checkDecisions(g *chain) []record.Check {
 		case len(commands) > 0:
 		case len(refusals) > 0:
 			r.pass("%s was refused: %s", decision.Action, refusals[0].Reason)
+		case decision.Span != "" && decision.Action != lineage.ActionNone && c.killedAfter(decision):
+			r.pass("%s was cut off by a crash", decision.Action)
 		case decision.Action != lineage.ActionNone:
 			c.pending = true
 			r.unknown("%s led to neither", decision).Next = "log a command or a refusal for each decision, with the decision's id as its parent"
 		}
 	}
 	return r.checks()
+}
+
+// killedAfter says whether a crash came after a line, and before the next trigger. A span that has not ended dies with it.
+func (c *trial) killedAfter(line *logLine) bool {
+	stops := c.graph.Stops.Between(line.Time, c.rec.Closed)
+	return len(stops) > 0 && stops[0].Item.Kind == record.HazardCrash &&
+		len(c.graph.Triggers.Between(line.Time.Add(logSlack), stops[0].At)) == 0
 }
 
 // checkParents finds a line that is late or has gone missing. An application that logs

@@ -87,6 +87,12 @@ func (g *chain) tieToolCalls(deliveries []*delivery) {
 			continue
 		}
 		lines, certain := g.graph.ToolCalls(d.ref, d.Recipient)
+		// The call that a crash cut off has left no span. The one that sent the tolerated copy stands for it.
+		for _, again := range d.copies {
+			if later, sure := g.graph.ToolCalls(again.ref, d.Recipient); !certain && len(later) > 0 {
+				lines, certain = later, sure
+			}
+		}
 		var commands []*logLine
 		for _, line := range lines {
 			commands = append(commands, g.lines[line.Index])

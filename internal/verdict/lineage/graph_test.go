@@ -124,6 +124,8 @@ func TestManyCandidates(t *testing.T) {
 	pool := lineage.Pool{}
 	testkit.Equal(t, "from the first that is free", pool.Next(set, func(i int) bool { return i < 1 }), set.All()[1:lineage.MaxCandidates+1])
 	testkit.Equal(t, "all taken", pool.Next(set, func(int) bool { return true }), set.All()[len(set)-1:])
+	shorter := set[:len(set)-1]
+	testkit.Equal(t, "a set that begins alike", pool.Next(shorter, func(int) bool { return true }), shorter.All()[len(shorter)-1:])
 }
 
 func TestPackingKeepsWhatLinksALine(t *testing.T) {
