@@ -191,6 +191,8 @@ type Step struct {
 	Screenshots []Screenshot `json:"screenshots,omitempty"`
 	// Answer is a person's answer to a review step.
 	Answer *Answer `json:"answer,omitempty"`
+	// EarlierAnswers are those that Answer replaced, oldest first.
+	EarlierAnswers []Answer `json:"earlier_answers,omitempty"`
 }
 
 // Page is where a request ended up.
