@@ -26,6 +26,7 @@ type commands struct {
 	Demo     demoCmd     `cmd:"" help:"Run the bundled suite against the reference notifier, sound and then broken."`
 	Init     initCmd     `cmd:"" help:"Write a first scenario, or draft one from real mail."`
 	Run      runCmd      `cmd:"" help:"Run scenario files."`
+	Explore  exploreCmd  `cmd:"" help:"Run a passing scenario under replays, races, crashes and refusals, and find duplicates and losses."`
 	Report   reportCmd   `cmd:"" help:"Judge saved runs again, merge shards, and record answers to reviews."`
 	Inspect  inspectCmd  `cmd:"" help:"Show messages with their links and findings."`
 	Diagnose diagnoseCmd `cmd:"" help:"Find duplicate mail and name its cause."`
@@ -107,6 +108,7 @@ Examples:
 	sentproof demo
 	sentproof init
 	sentproof run acceptance/ --report report
+	sentproof explore receipt.yaml
 	sentproof inspect welcome.eml
 	sentproof diagnose inbox.mbox --log app.log
 	sentproof serve --data ./mail

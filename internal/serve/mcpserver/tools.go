@@ -39,6 +39,7 @@ func (s *server) addTools(m *mcp.Server) {
 		"Check scenarios for mistakes without running anything. Give a path, or the YAML itself.")
 	add(m, "run_scenario", acts, s.runScenario,
 		"Run scenarios and judge them, each with a fresh trace and sink. Give a path, or the YAML itself. Failures come first; only the state complete is green.\n\n"+example)
+	s.addExplore(m)
 }
 
 const example = `name: A reset link works
