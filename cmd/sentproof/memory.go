@@ -9,7 +9,7 @@ import (
 )
 
 // memoryBudget is what diagnose may take before it spends time to save memory.
-const memoryBudget = 230 << 20
+const memoryBudget = 250 << 20
 
 // budgetMemory collects garbage seldom while memory is within the budget. The limit follows what
 // is live, since one that is fixed would have the collector run without pause on a larger job.

@@ -90,7 +90,9 @@ type mbox struct {
 	end byte
 	// fromLine starts the next message.
 	fromLine []byte
-	done     bool
+	// scratch is where a message grows, line by line.
+	scratch []byte
+	done    bool
 }
 
 // next reads from one From line up to the following one.
@@ -98,7 +100,7 @@ func (m *mbox) next() (fromLine, text []byte, err error) {
 	if m.fromLine == nil {
 		m.fromLine, err = m.appendLine(nil)
 	}
-	fromLine = m.fromLine
+	fromLine, text = m.fromLine, m.scratch[:0]
 	for err == nil {
 		at := len(text)
 		text, err = m.appendLine(text)
@@ -109,8 +111,8 @@ func (m *mbox) next() (fromLine, text []byte, err error) {
 			line = line[len(before)+len(bom):]
 		}
 		if bytes.HasPrefix(line, []byte("From ")) && m.separates(line, text[:at]) {
-			m.fromLine = bytes.Clone(line)
-			return fromLine, text[:at], nil
+			m.fromLine, m.scratch = bytes.Clone(line), text
+			return fromLine, bytes.Clone(text[:at]), nil
 		}
 	}
 	if m.done = errors.Is(err, io.EOF); !m.done {

@@ -7,6 +7,7 @@ import (
 	"net/mail"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/harness/record"
@@ -20,8 +21,18 @@ type fields struct {
 	err    error
 }
 
+// spare saves each line a map, which would be most of what reading it allocates.
+var spare = sync.Pool{New: func() any { return &fields{values: map[string]json.RawMessage{}} }}
+
+// release gives up f. The values that were taken from it stay good.
+func (f *fields) release() {
+	clear(f.values)
+	f.err = nil
+	spare.Put(f)
+}
+
 func fieldsOf(object []byte) (*fields, error) {
-	f := &fields{values: make(map[string]json.RawMessage, 16)}
+	f := spare.Get().(*fields)
 	if !startsWith(object, '{') || !json.Valid(object) {
 		return f, json.Unmarshal(object, &f.values)
 	}

@@ -86,6 +86,7 @@ func parse(text []byte, outer envelope) []Line {
 	if err != nil {
 		return []Line{malformed(text, fmt.Errorf("the evidence line is not valid JSON: %w", err))}
 	}
+	defer f.release()
 	return []Line{f.line(text, object, outer.after(prefix))}
 }
 
