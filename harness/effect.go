@@ -25,7 +25,7 @@ const (
 // watch is an effect, ready to be read.
 type watch struct {
 	Effect
-	wish jsonmatch.Matcher
+	matcher jsonmatch.Matcher
 }
 
 // reading is one look at the system of record.
@@ -45,14 +45,14 @@ func (r reading) String() string {
 }
 
 func (a *act) newWatch(e Effect) (watch, bool) {
-	wish, err := jsonmatch.NewMatcher(jsonmatch.Terms{Path: e.Path, Want: e.Want, IDs: e.IDs, Forbid: e.Forbid, Unchanged: e.Unchanged})
+	matcher, err := jsonmatch.NewMatcher(jsonmatch.Terms{Path: e.Path, Want: e.Want, IDs: e.IDs, Forbid: e.Forbid, Unchanged: e.Unchanged})
 	if (e.Probe == nil) == (e.Name == "") {
 		err = errors.New("an effect needs either a probe or the name of a logged effect")
 	}
 	if err != nil {
 		a.misused("%v", err)
 	}
-	return watch{e, wish}, err == nil
+	return watch{e, matcher}, err == nil
 }
 
 func (r *Run) read(ctx context.Context, w watch) reading {
@@ -75,7 +75,7 @@ func (r *Run) read(ctx context.Context, w watch) reading {
 		slices.SortStableFunc(lines, func(x, y record.Evidence) int { return x.Time.Compare(y.Time) })
 		value = lines[len(lines)-1].Value
 	}
-	outcome, err := w.wish.Match(value)
+	outcome, err := w.matcher.Match(value)
 	return reading{err, outcome}
 }
 
@@ -107,11 +107,11 @@ func (e Effect) do(ctx context.Context, a *act) {
 		return
 	}
 	var want record.ValueExpectation
-	want.Want, want.IDs, want.Forbid, want.Unchanged = w.wish.Encoded()
+	want.Want, want.IDs, want.Forbid, want.Unchanged = w.matcher.Encoded()
 	a.Step.Expect = &record.Expectation{Value: &want}
 	last := a.awaitEffect(ctx, w)
 	a.Value, a.Step.Value = last.Value, last.Value
-	a.Step.Proves = last.err == nil && w.wish.Asks() && !a.provesNothing(w)
+	a.Step.Proves = last.err == nil && w.matcher.Asks() && !a.provesNothing(w)
 	if a.ok() {
 		a.then = func(int) { a.effects = append(a.effects, e) }
 	}
@@ -120,14 +120,14 @@ func (e Effect) do(ctx context.Context, a *act) {
 // awaitEffect makes a point of whether the effect comes about, and stays.
 func (a *act) awaitEffect(ctx context.Context, w watch) reading {
 	last := a.poll(ctx, w, a.within(w.Within), func(r reading) bool { return r.holds() || r.Forbidden })
-	if last.holds() && w.wish.Forbids() && !a.isDrained(a.view.Look()) {
+	if last.holds() && w.matcher.Forbids() && !a.isDrained(a.view.Look()) {
 		hold := a.options.shortQuiet()
-		if !w.wish.Awaits() {
+		if !w.matcher.Awaits() {
 			hold = cmp.Or(w.Within, hold)
 		}
 		last = a.poll(ctx, w, hold, func(r reading) bool { return r.SideEffect })
 	}
-	a.judged(func(subs *judge.Subchecks) { judge.CheckValue(subs, w.wish, last.Outcome, last.err) })
+	a.judged(func(subs *judge.Subchecks) { judge.CheckValue(subs, w.matcher, last.Outcome, last.err) })
 	return last
 }
 
@@ -136,8 +136,8 @@ func (a *act) awaitDrained(ctx context.Context, until Effect) {
 	if !ok {
 		return
 	}
-	want, drained := w.wish.String(), reading.holds
-	if !w.wish.Awaits() {
+	want, drained := w.matcher.String(), reading.holds
+	if !w.matcher.Awaits() {
 		want = "true, 0 or an empty list"
 		drained = func(r reading) bool {
 			return r.holds() && slices.Contains([]string{"true", "0", "[]"}, string(r.Value))
@@ -177,7 +177,7 @@ func (a *act) leavesAlone(ctx context.Context, what string, extra *Effect, do fu
 	deadline, want := time.Now().Add(a.options.shortQuiet()), what+" changes nothing"
 	for i, w := range watches {
 		changed := func(now reading) bool {
-			if w.wish.Asks() {
+			if w.matcher.Asks() {
 				return now.err == nil && now.Holds != before[i].holds()
 			}
 			return now.err == nil && before[i].err == nil && string(now.Value) != string(before[i].Value)

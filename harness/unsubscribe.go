@@ -38,14 +38,14 @@ type optOut struct {
 // heldEffect is an expectation that held already before an unsubscribe step.
 type heldEffect struct {
 	step int
-	wish string
+	matcher string
 }
 
 // provesNothing says whether an effect held before the unsubscribe step that is the latest action.
 func (r *Run) provesNothing(w watch) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.heldBefore.wish == w.wish.String() &&
+	return r.heldBefore.matcher == w.matcher.String() &&
 		!slices.ContainsFunc(r.steps[r.heldBefore.step+1:], func(s record.Step) bool { return steps.Of(s.Kind).Acts })
 }
 
@@ -64,8 +64,8 @@ func (u Unsubscribe) do(ctx context.Context, a *act) {
 		}
 		if a.read(ctx, w).holds() {
 			a.remark("the effect held before, so it proves nothing")
-			a.then = func(step int) { a.heldBefore = heldEffect{step, w.wish.String()} }
-		} else if w.wish.Awaits() {
+			a.then = func(step int) { a.heldBefore = heldEffect{step, w.matcher.String()} }
+		} else if w.matcher.Awaits() {
 			o.effect = &w
 		}
 	}
