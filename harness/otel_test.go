@@ -26,8 +26,9 @@ const otherTrace = "4bf92f3577b34da6a3ce929d0e0e4736"
 
 // exporter gathers the spans of a trace, as an SDK does.
 type exporter struct {
-	all   ptrace.Traces
-	trace pcommon.TraceID
+	all    ptrace.Traces
+	trace  pcommon.TraceID
+	parent pcommon.SpanID
 }
 
 func newExporter(trace string) *exporter {
@@ -43,6 +44,7 @@ func (e *exporter) span(work func(), pairs ...string) ptrace.Span {
 	span := spans.AppendEmpty()
 	span.SetName(pairs[1])
 	span.SetTraceID(e.trace)
+	span.SetParentSpanID(e.parent)
 	span.SetSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, uint64(spans.Len()))))
 	for i := 0; i < len(pairs); i += 2 {
 		span.Attributes().PutStr(pairs[i], pairs[i+1])
@@ -53,6 +55,15 @@ func (e *exporter) span(work func(), pairs ...string) ptrace.Span {
 	}
 	span.SetEndTimestamp(pcommon.NewTimestampFromTime(time.Now()))
 	return span
+}
+
+// request adds a server's span, above those that the work adds.
+func (e *exporter) request(work func()) {
+	span := e.span(nil, "http.route", "/hook")
+	span.SetKind(ptrace.SpanKindServer)
+	e.parent = span.SpanID()
+	work()
+	e.parent = pcommon.SpanID{}
 }
 
 // call adds a model's call of a tool, and the tool's run.
@@ -117,6 +128,22 @@ func TestSpans(t *testing.T) {
 			s.send(s.ana, "One", "Hello")
 			s.ExpectMail(harness.Mail{To: s.ana, Within: patient})
 		}},
+		{"a request with no ID comes again", record.SideEffect, "(callback_replay)", expectingSpans(patient), func(s shop) {
+			e := newExporter(s.TraceID())
+			for range 2 {
+				e.request(func() { e.call("send", s.ana, mail(s, "One")) })
+			}
+			s.export(e)
+			s.ExpectMail(harness.Mail{To: s.ana})
+		}},
+		{"two such requests were both expected", record.Complete, "", expectingSpans(patient), func(s shop) {
+			e := newExporter(s.TraceID())
+			for range 2 {
+				e.request(func() { e.call("send", s.ana, mail(s, "One")) })
+				s.ExpectMail(harness.Mail{To: s.ana})
+			}
+			s.export(e)
+		}},
 		{"none come", record.Unverified, "OTEL_BSP_SCHEDULE_DELAY", expectingSpans(brief), func(s shop) {
 			mail(s, "One")()
 			s.ExpectMail(harness.Mail{To: s.ana, Within: patient})
@@ -144,15 +171,11 @@ func TestARunWaitsForTheSpansThatExplainACopy(t *testing.T) {
 	exported := make(chan struct{})
 	verdict, spy := try(t, expectingSpans(patient), func(s shop) {
 		e, endpoint := newExporter(s.TraceID()), s.OTLPEndpoint()
-		event := e.span(nil, "messaging.operation.type", "process", "messaging.message.id", "evt_1").SpanID()
-		for range 2 {
-			e.call("send", s.ana, func() { s.send(s.ana, "One", "Hello") })
-		}
-		for _, span := range e.all.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
-			if span.SpanID() != event {
-				span.SetParentSpanID(event)
+		e.request(func() {
+			for range 2 {
+				e.call("send", s.ana, func() { s.send(s.ana, "One", "Hello") })
 			}
-		}
+		})
 		s.ExpectMail(harness.Mail{To: s.ana})
 		s.Drained()
 		time.AfterFunc(10*brief, func() { // as an SDK's batch is late

@@ -99,14 +99,13 @@ func (f *inference) silentEnd(s *scope) *node {
 	return last
 }
 
-// addEvent returns the event's ID. A request without one gets its span's only where
-// that cannot pass a replay off as a separate event.
+// addEvent returns the event's ID, which is its span's if it came with none.
 func (f *inference) addEvent(s *scope, decidedNone bool) string {
 	if !isEvent(s.event.Span) && len(s.decisions) == 0 && !decidedNone {
 		return ""
 	}
 	line := lineAt(s.event, record.KindEvent)
-	if line.Source, line.ID = eventOf(s.event.Span); line.ID == "" && len(s.decisions) != 1 {
+	if line.Source, line.ID = eventOf(s.event.Span); line.ID == "" {
 		line.ID = s.event.ID
 	}
 	f.lines = append(f.lines, line)

@@ -219,7 +219,7 @@ func TestChains(t *testing.T) {
 		},
 		"one call is run twice": {
 			Input{Spans: spans{server("s", 0), chat("a<s", 1, "1"), run("x<s", 2, "1"), run("y<s", 3, "1")}},
-			"event, decision a.1, command x<a.1, command y<a.1",
+			"event s, decision a.1<s, command x<a.1, command y<a.1",
 		},
 		"the same, without content": {Input{Spans: spans{run("x", 2, "1"), run("y", 3, "1")}}, "decision x.0, command x<x.0, command y<x.0"},
 		"a replay races the first": {
@@ -231,7 +231,7 @@ func TestChains(t *testing.T) {
 		},
 		"a worker runs the tool": {
 			Input{Spans: spans{server("s", 0), chat("a<s", 1, "1"), linked(consumer("p", 2, "j"), "a"), linked(run("x<p", 3, "1"), "")}},
-			"event, decision a.1, event j, command x<a.1",
+			"event s, decision a.1<s, event j, command x<a.1",
 		},
 		"a model that leads to mail further on": {
 			Input{Spans: spans{server("s", 0), chat("a<s", 1), linked(consumer("p", 2, "j"), "a"), linked(chat("b<p", 3, "1"), "")}},
@@ -239,7 +239,7 @@ func TestChains(t *testing.T) {
 		},
 		"one request calls for nothing": {
 			Input{Spans: spans{server("s", 0), chat("a<s", 1, "1"), server("r", 2), chat("b<r", 3), server("health", 4)}},
-			"event, decision a.1, event r, none <r",
+			"event s, decision a.1<s, event r, none <r",
 		},
 		"a model that has not finished": {Input{Spans: spans{span("a", 0, "gen_ai.operation.name", "chat", "gen_ai.response.finish_reasons", `["tool_calls"]`)}}, ""},
 		"a model that failed":           {Input{Spans: spans{failed(chat("a", 0))}}, ""},
