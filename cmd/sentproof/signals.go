@@ -26,7 +26,10 @@ func untilSignal() context.Context {
 	go func() {
 		<-signals
 		cancel()
-		for <-signals == syscall.SIGHUP { // a terminal that closes may send several
+		for again := range signals {
+			if again != syscall.SIGHUP { // a terminal that closes may send several
+				break
+			}
 		}
 		process.KillAll()
 		time.Sleep(reportTime)

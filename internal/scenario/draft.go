@@ -130,8 +130,7 @@ func (d *Draft) Pin() (withheld []string) {
 			continue
 		}
 		value := s.loader.Vars[name]
-		var secrets credentials.Set
-		if secrets.Consider(name, value); secrets.Hide(value) == value {
+		if !isCredential(name, value) {
 			d.Set("vars."+name, Literal(value))
 			continue
 		}
@@ -140,7 +139,17 @@ func (d *Draft) Pin() (withheld []string) {
 		withheld = append(withheld, name)
 	}
 	d.pinSettings(s.loader.Settings)
+	if isCredential("server", s.loader.Settings.Server) {
+		d.Set("server", "${env.SENTPROOF_SERVER}")
+		d.Explain("server", "Its URL holds a password: set it in the environment.")
+	}
 	return withheld
+}
+
+func isCredential(name, value string) bool {
+	var secrets credentials.Set
+	secrets.Consider(name, value)
+	return secrets.Hide(value) != value
 }
 
 // pinSettings does to the file what [Settings.overlay] does to a run.

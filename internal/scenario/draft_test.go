@@ -13,7 +13,7 @@ import (
 )
 
 // meaning is all that a run would get of a scenario.
-func meaning(t testing.TB, s *Scenario) string {
+func meaning(s *Scenario) string {
 	binding := s.Bind(nil)
 	settings, _ := binding.Settings()
 	app, _ := binding.App()
@@ -30,7 +30,7 @@ func writesTheSame(t testing.TB, s *Scenario) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, s.Draft().YAML())
 	}
-	testkit.Equal(t, string(s.Draft().YAML()), meaning(t, again), meaning(t, s))
+	testkit.Equal(t, string(s.Draft().YAML()), meaning(again), meaning(s))
 }
 
 func TestBundledScenariosAreWrittenWithTheSameMeaning(t *testing.T) {
@@ -114,7 +114,18 @@ steps:
 	t.Setenv("API_TOKEN", "hunter2-hunter2")
 	moved, err := Loader{}.Load(nil, Source{filepath.Join(away, "other.yaml"), d.YAML()})
 	testkit.Must(t, err)
-	testkit.Equal(t, "meaning", meaning(t, moved[0]), meaning(t, all[0]))
+	testkit.Equal(t, "meaning", meaning(moved[0]), meaning(all[0]))
+}
+
+func TestAServersPasswordIsNotPinned(t *testing.T) {
+	for server, want := range map[string]string{"http://qa:hunter2@127.0.0.1:1": "${env.SENTPROOF_SERVER}", "http://127.0.0.1:1": "http://127.0.0.1:1"} {
+		all, err := Loader{Settings: Settings{Server: server}}.Load(nil, Source{"a.yaml", []byte("smtp: 2525\nsteps: [mail: true]")})
+		testkit.Must(t, err)
+		d := all[0].Draft()
+		d.Pin()
+		testkit.Equal(t, "server", d.top.Find("server").Value.Text, want)
+		testkit.Equal(t, "has smtp", d.top.Find("smtp").Key != nil, false)
+	}
 }
 
 func FuzzTextsAreWrittenAsTheyAre(f *testing.F) {

@@ -110,11 +110,12 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		all, err := Loader{Limits: &Limits{}}.Load(nil, Source{"a.yaml", []byte(text)})
-		if err != nil {
+		switch {
+		case err != nil:
 			testkit.Contains(t, err.Error(), "nothing was run")
-		} else if len(all[0].Steps) == 0 {
+		case len(all[0].Steps) == 0:
 			t.Error("a scenario without steps is valid")
-		} else if len(text) < 10_000 && !strings.Contains(text, "*") { // aliases, written out, may pass a limit
+		case len(text) < 10_000 && !strings.Contains(text, "*"): // aliases, written out, may pass a limit
 			writesTheSame(t, all[0])
 		}
 	})

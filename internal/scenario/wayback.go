@@ -138,7 +138,7 @@ func needsInbound(at *site, what string) {
 }
 
 func (r *Redelivery) checkReport(at *site) {
-	r.Repetition.check(at)
+	r.check(at)
 	if at.settings.Inbound == nil && at.settings.Webhooks == nil {
 		at.lacks(`%s needs the setting "webhooks" for an event, or "inbound" for a mail`, at.name)
 	}

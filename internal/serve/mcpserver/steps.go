@@ -87,9 +87,9 @@ func (t *trace) do(ctx context.Context, outline scenario.Outline, messageID stri
 	}
 	duplicates := judge.Judge(rec).Duplicates
 	for _, m := range done.Mails {
-		t.claims.Store(m.Message.ID, m.Handle)
+		t.claims.Store(m.ID, m.Handle)
 		for _, group := range duplicates {
-			if slices.Contains(group.Messages, m.Message.ID) {
+			if slices.Contains(group.Messages, m.ID) {
 				done.Check.Status, done.Check.Next = record.Fail, "call diagnose_trace for the cause"
 				done.Check.Got = fmt.Sprintf("%d copies with %s", group.Copies, group.Basis)
 			}
