@@ -138,7 +138,7 @@ func (f Finder) match(ctx context.Context, q Query, selection store.Selection, c
 			continue
 		}
 		var excluded matches
-		excluded.Matches, err = index.Match(ctx, selection.After, *c.term)
+		excluded.Matches, err = index.Match(ctx, selection.After, store.Term{In: c.term.In, Text: c.term.Text, Excludes: true})
 		if excluded.Exact && c.exact && excluded.Through >= found.Through {
 			found.Cursors = slices.DeleteFunc(found.Cursors, excluded.has)
 		} else {

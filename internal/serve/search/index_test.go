@@ -68,6 +68,20 @@ func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
 	}
 }
 
+// In a store of this size the index asks for rare trigrams first.
+func TestRareWordsAreFoundAmongMany(t *testing.T) {
+	f := sample(t, store.Options{})
+	for i := range 700 {
+		add(t, f, fmt.Sprint(i), fmt.Sprintf("Subject: order %05d\nX-Job: job%d\nContent-Type: text/plain; charset=utf-8\n\n番号%d です\n", 7*i, i, i))
+	}
+	for query, want := range map[string]string{
+		"00707": "101", `subject:"order 00707"`: "101", "subject:00708": "", `"番号101 です"`: "101", "header:X-Job:job699": "699",
+		"subject:0070 -00700": "10 101", "00707 00714": "", "zebra": "",
+	} {
+		testkit.Equal(t, query, f.search(t, query), want)
+	}
+}
+
 // counting counts the messages that are loaded.
 type counting struct {
 	Store

@@ -70,8 +70,9 @@ type folder struct {
 	dir                  string
 	lock, writer, reader *sql.DB
 	statements
-	space  space
-	closed atomic.Bool
+	space    space
+	unsynced bool
+	closed   atomic.Bool
 }
 
 // openFolder takes a data folder for this process, and reads its catalog.

@@ -81,6 +81,15 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 	}
 }
 
+func TestMailIsSyncedAfterFlagsWereNot(t *testing.T) {
+	s := open(t, Options{Dir: t.TempDir()})
+	testkit.Must(t, s.SetRead(t.Context(), true, deliver(t, s, "a", "t")))
+	deliver(t, s, "b", "t")
+	var level int
+	testkit.Must(t, folderOf(s).writer.QueryRow("PRAGMA synchronous").Scan(&level))
+	equal(t, "synchronous is FULL", level, 2)
+}
+
 func TestCursorsAreNeverGivenOutTwice(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, Options{Dir: dir})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -25,16 +25,16 @@ import (
 const (
 	indexFile = "sentproof.index"
 	// indexVersion changes with what is indexed, and how.
-	indexVersion = 1
+	indexVersion = 2
 	// outOfRoomPause leaves the last room of a disk to mail.
 	outOfRoomPause = time.Minute
 	indexSchema    = `
 CREATE TABLE state (owner TEXT NOT NULL, through INTEGER NOT NULL) STRICT;
+CREATE TABLE rarity (counts BLOB NOT NULL) STRICT;
 CREATE VIRTUAL TABLE texts USING fts5(
 	subject, sender, recipients, facts, words, source,
 	tokenize = 'trigram case_sensitive 1', content = '', contentless_delete = 1);
-CREATE VIRTUAL TABLE trigrams USING fts5vocab(texts, instance);
-INSERT INTO texts (texts, rank) VALUES ('hashsize', 4000000);`
+CREATE VIRTUAL TABLE trigrams USING fts5vocab(texts, instance);`
 )
 
 func (f TextField) column() string {
@@ -57,6 +57,9 @@ type fts struct {
 	mu      sync.Mutex
 	db      *sql.DB
 	through inbox.Cursor
+	rarity  rarity
+	// unsampled counts the messages since the last sample.
+	unsampled int
 	// ranOut is when the index last found no room.
 	ranOut time.Time
 	closed bool
@@ -102,7 +105,7 @@ func (x *fts) open(ctx context.Context) (err error) {
 			x.db.SetMaxOpenConns(1)
 		}
 	} else {
-		x.db, err = connect(filepath.Join(x.dir, indexFile), 1, "locking_mode(EXCLUSIVE)", "journal_mode(WAL)", "synchronous(NORMAL)", "cache_size(-8192)")
+		x.db, err = connect(filepath.Join(x.dir, indexFile), 1, "locking_mode(EXCLUSIVE)", "journal_mode(WAL)", "synchronous(NORMAL)", "cache_size(-2048)")
 	}
 	if err != nil {
 		return err
@@ -131,6 +134,12 @@ func (x *fts) readState() error {
 	// An index that reaches too far is of a database that has since been restored from a copy.
 	if owner != x.owner || x.through > x.openedAt {
 		return errStaleIndex
+	}
+	// Without the counts, searches are only slower.
+	var counts []byte
+	x.rarity = rarity{}
+	if x.db.QueryRow("SELECT counts FROM rarity").Scan(&counts) == nil {
+		_, _ = binary.Decode(counts, binary.LittleEndian, &x.rarity)
 	}
 	return nil
 }
@@ -172,8 +181,8 @@ func isBetweenPieces(r rune) bool { return r == ' ' || r == '\n' || r == '/' || 
 
 func (x *fts) Extend(ctx context.Context, after, through inbox.Cursor, texts []Text) error {
 	for i, t := range texts {
-		t.Fields[Source] = t.sourceRuns()
 		t.Fields[Words] = distinct(strings.FieldsFuncSeq(t.Fields[Words], isBetweenPieces), map[string]bool{})
+		t.Fields[Source] = t.sourceRuns()
 		texts[i] = t
 	}
 	return x.use(ctx, func() error {
@@ -198,9 +207,24 @@ func (x *fts) Extend(ctx context.Context, after, through inbox.Cursor, texts []T
 		}
 		if err == nil {
 			x.through = through
+			x.sample(texts)
 		}
 		return err
 	})
+}
+
+func (x *fts) sample(texts []Text) {
+	for _, t := range texts {
+		// An uneven step, since mail that is numbered repeats itself at even ones.
+		if x.unsampled++; x.unsampled < sampleEvery+int(x.rarity.Samples%3) {
+			continue
+		}
+		x.unsampled = 0
+		if x.rarity.sample(t); x.rarity.Samples%minSamples == 0 {
+			counts, _ := binary.Append(nil, binary.LittleEndian, &x.rarity) // it has a fixed size
+			_, _ = x.db.Exec("REPLACE INTO rarity (rowid, counts) VALUES (1, ?)", counts)
+		}
+	}
 }
 
 // transact runs a statement n times, and notes how far the index reaches.
@@ -267,69 +291,3 @@ func (x *fts) cursors(query string, args ...any) (cursors []inbox.Cursor, err er
 	}
 	return cursors, rows.Err()
 }
-
-func (x *fts) Match(ctx context.Context, after inbox.Cursor, terms ...Term) (m Matches, err error) {
-	query, args, exact := matchQuery(after, terms)
-	err = x.use(ctx, func() (err error) {
-		m = Matches{Through: x.through, Exact: exact}
-		m.Cursors, err = x.cursors(query, args...)
-		return err
-	})
-	return m, err
-}
-
-func matchQuery(after inbox.Cursor, terms []Term) (query string, args []any, exact bool) {
-	var phrases, selects []string
-	exact = true
-	for _, t := range terms {
-		text := storable(t.Text)
-		exact = exact && t.isExact()
-		switch {
-		case t.In == Source:
-			for run := range runs(text) {
-				phrases = append(phrases, fmt.Sprintf("({words source}: %s OR source: %s)", quote(run), quote(overflow)))
-			}
-		case t.In == Words && strings.ContainsFunc(text, isBetweenPieces):
-			exact = false
-			phrases = append(phrases, piecePhrases(text)...)
-		case utf8.RuneCountInString(text) >= 3:
-			phrases = append(phrases, t.In.column()+": "+quote(text))
-		default:
-			// A word of one or two characters, as many in Chinese are, is the beginning of some trigrams.
-			selects = append(selects, "SELECT DISTINCT doc FROM trigrams WHERE term >= ? AND term <= ? AND col = ? AND doc > ?")
-			args = append(args, text, text+"\U0010FFFF\U0010FFFF", t.In.column(), int64(after))
-		}
-	}
-	if len(phrases) > 0 {
-		selects = append(selects, "SELECT rowid FROM texts WHERE texts MATCH ? AND rowid > ?")
-		args = append(args, strings.Join(phrases, " AND "), int64(after))
-	}
-	if len(selects) == 0 {
-		return "SELECT id FROM texts_docsize WHERE id > ? ORDER BY 1", []any{int64(after)}, exact
-	}
-	return strings.Join(selects, " INTERSECT ") + " ORDER BY 1", args, exact
-}
-
-// piecePhrases asks for each piece of a text. Where the text has a break, the piece that is found must end too.
-func piecePhrases(text string) (phrases []string) {
-	pieces := strings.Split(strings.Map(func(r rune) rune {
-		if isBetweenPieces(r) {
-			return ' '
-		}
-		return r
-	}, text), " ")
-	for i, piece := range pieces {
-		if i > 0 {
-			piece = " " + piece
-		}
-		if i < len(pieces)-1 {
-			piece += " "
-		}
-		if utf8.RuneCountInString(piece) >= 3 {
-			phrases = append(phrases, "words: "+quote(piece))
-		}
-	}
-	return phrases
-}
-
-func quote(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }

@@ -40,6 +40,17 @@ func (f *folder) prepare() (err error) {
 	return err
 }
 
+// setSynced says whether commits wait for the disk. Those of flags and tags alone do not,
+// so that opening a message is quick. They outlive the process, but not a loss of power.
+func (f *folder) setSynced(synced bool) (err error) {
+	if synced == f.unsynced {
+		if _, err = f.writer.Exec("PRAGMA synchronous = " + map[bool]string{true: "FULL", false: "NORMAL"}[synced]); err == nil {
+			f.unsynced = !synced
+		}
+	}
+	return err
+}
+
 // transact needs no sql.Tx, which would start a goroutine each time: the writer has one connection and one user.
 func (f *folder) transact(write func() error) error {
 	_, err := f.begin.Exec()

@@ -94,6 +94,9 @@ func (f *folder) try(ch *change, added int64) error {
 		f.releaseReserve()
 		_ = f.checkpoint("TRUNCATE") // the log may hold a write that failed
 	}
+	if err := f.setSynced(len(ch.put)+len(ch.remove)+len(ch.ledger) > 0 || ch.clears); err != nil {
+		return f.explain(err)
+	}
 	return f.explain(f.transact(func() error { return f.writeRows(ch) }))
 }
 

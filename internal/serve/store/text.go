@@ -37,6 +37,8 @@ type Text struct {
 type Term struct {
 	In   TextField
 	Text string
+	// Excludes says that the matches will be left out, for which only exact ones will do.
+	Excludes bool
 }
 
 // Matches are the indexed messages that may have all of some terms. They may include deleted ones.
