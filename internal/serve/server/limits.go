@@ -28,6 +28,18 @@ const (
 	// defaultPage is Mailpit's. maxPage bounds the answers that hold whole messages.
 	defaultPage = 50
 	maxPage     = 500
+
+	// maxChecks link and spam checks run at once, each for checkTimeout at most.
+	maxChecks    = 8
+	checkTimeout = time.Minute
+	linkTimeout  = 10 * time.Second
+	maxLinks     = 500
+	// maxThumbnails are drawn at once, each for thumbnailTimeout at most.
+	maxThumbnails    = 2
+	thumbnailTimeout = 10 * time.Second
+
+	maxSubscribers = 1000
+	pingInterval   = 30 * time.Second
 )
 
 // impatientListener drops clients that stop reading. A WriteTimeout would cut off long waits and large downloads too.
