@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
 	"github.com/sentproof/sentproof/internal/verdict/spans"
 )
@@ -31,23 +30,6 @@ type Malformed struct {
 	Line  int    `json:"line"`
 	Error string `json:"error"`
 }
-
-// joins returns the values through which a line ties its trace to others.
-func joins(line record.Evidence) []string {
-	var values []string
-	if line.Kind == record.KindEvent && line.ID != "" {
-		values = append(values, string(engine.ByEvent)+line.Source+" "+line.ID)
-	}
-	if line.IdempotencyKey != "" {
-		values = append(values, string(engine.ByIdempotencyKey)+line.IdempotencyKey)
-	}
-	if line.MessageID != "" {
-		values = append(values, messageJoin(line.MessageID))
-	}
-	return values
-}
-
-func messageJoin(messageID string) string { return string(engine.BySentID) + messageID }
 
 // AddLog stores the evidence in a log, in any form that [evidence.Scanner] reads. A malformed line is kept as a gap in its trace.
 func (k *Keeper) AddLog(ctx context.Context, log []byte) (Receipt, error) {
