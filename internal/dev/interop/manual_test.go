@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -16,24 +17,75 @@ import (
 // TestConsoleExamples runs each "$ " line of the manual. Its output must hold the lines below it.
 func TestConsoleExamples(t *testing.T) {
 	t.Parallel()
-	dir, server := t.TempDir(), serve(t)
+	for _, doc := range testkit.Docs(t, "console") {
+		t.Run(filepath.Base(doc), func(t *testing.T) {
+			t.Parallel()
+			examples := strings.Join(testkit.DocBlocks(t, doc, "console"), "")
+			if strings.Contains(examples, "127.0.0.1:8025") {
+				server := serve(t)
+				examples = strings.NewReplacer(
+					"127.0.0.1:1025", server.SMTP, "127.0.0.1:1143", server.IMAP, "http://127.0.0.1:8025", server.URL,
+				).Replace(examples)
+			}
+			env := []string{"PATH=" + filepath.Dir(binary(t)) + ":" + os.Getenv("PATH"), "DIR=" + readersFolder(t, doc)}
+			for _, example := range strings.Split("\n"+examples, "\n$ ")[1:] {
+				call, shown, _ := strings.Cut(strings.TrimSpace(example), "\n")
+				stdout, stderr, exit := runProgram(t, env, "sh", "-c", `cd "$DIR" && `+call)
+				if want := shownExit(shown); exit != want {
+					t.Errorf("%s exited with %d, and not %d\n%s%s", call, exit, want, stdout, stderr)
+				}
+				testkit.Contains(t, steady(stdout+stderr), strings.Split(steady(shown), "\n")...)
+			}
+		})
+	}
+}
+
+// readersFolder holds what a reader of the page has: testdata/manual, and each scenario of the page and the README
+// whose first line is a comment with its file's name.
+func readersFolder(t *testing.T, doc string) string {
+	t.Helper()
+	dir := t.TempDir()
 	testkit.Must(t, os.CopyFS(dir, os.DirFS(testkit.Path("testdata", "manual"))))
 	testkit.Must(t, os.Mkdir(filepath.Join(dir, "acceptance"), 0o700))
-	for name, doc := range map[string]string{"review.yaml": "README.md", "acceptance/review.yaml": "README.md", "acceptance/payment.yaml": "docs/scenarios.md"} {
-		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(testkit.DocBlocks(t, doc, "yaml")[0]), 0o600))
+	files := map[string]string{
+		"acceptance/review.yaml":  testkit.DocBlocks(t, "README.md", "yaml")[0],
+		"acceptance/payment.yaml": testkit.DocBlocks(t, "docs/scenarios.md", "yaml")[0],
 	}
-	ports := strings.NewReplacer("127.0.0.1:1025", server.SMTP, "127.0.0.1:1143", server.IMAP, "http://127.0.0.1:8025", server.URL)
-	env := []string{"PATH=" + filepath.Dir(binary(t)) + ":" + os.Getenv("PATH"), "DIR=" + dir}
-	for _, doc := range testkit.Docs(t, "console") {
-		for _, example := range strings.Split("\n"+strings.Join(testkit.DocBlocks(t, doc, "console"), ""), "\n$ ")[1:] {
-			lines := strings.Split(strings.TrimSpace(example), "\n")
-			stdout, stderr, exit := runProgram(t, env, "sh", "-c", `cd "$DIR" && `+ports.Replace(lines[0]))
-			if found := strings.Contains(lines[0], "diagnose") && exit == 4; exit != 0 && !found {
-				t.Errorf("%s: %s exited with %d\n%s%s", doc, lines[0], exit, stdout, stderr)
-			}
-			testkit.Contains(t, stdout, lines[1:]...)
+	for _, page := range []string{"README.md", doc} {
+		text, err := os.ReadFile(testkit.Path(page))
+		testkit.Must(t, err)
+		for _, block := range namedScenario.FindAllStringSubmatch(string(text), -1) {
+			files[block[2]] = block[1]
 		}
 	}
+	for name, text := range files {
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	return dir
+}
+
+var (
+	namedScenario = regexp.MustCompile("(?s)\n```ya?ml\n(# ([\\w-]+\\.yaml)\n.*?\n)```")
+	// volatile is what differs from run to run: addresses, IDs, ports, times and durations.
+	volatile = regexp.MustCompile(`\.sp[0-9a-f]{12}|[0-9a-f]{16,}|127\.0\.0\.1:\d+|\d\d:\d\d:\d\d(\.\d+)?|\b[\d.]+(m[\d.]+)?[mµ]?s\b`)
+)
+
+// steady takes out of output what differs from run to run, and the spaces that align it.
+func steady(output string) string {
+	return regexp.MustCompile(` +`).ReplaceAllString(volatile.ReplaceAllString(output, "*"), " ")
+}
+
+// shownExit is the exit status that goes with the output that the manual shows.
+func shownExit(shown string) int {
+	for _, state := range []struct {
+		line string
+		exit int
+	}{{`^side_effect\b|got \d+ copies|^[1-9]\d* duplicate group`, 4}, {`^partial\b`, 1}, {`^unverified\b`, 3}} {
+		if regexp.MustCompile(`(?m)` + state.line).MatchString(shown) {
+			return state.exit
+		}
+	}
+	return 0
 }
 
 // runModule runs JavaScript that can import the installed packages.
