@@ -12,8 +12,12 @@ import (
 	"github.com/sentproof/sentproof/internal/transport/process"
 )
 
-// reportTime is how long a command gets, after a second signal, to write what it has.
-const reportTime = time.Second
+const (
+	// echoTime is how long copies of one signal may go on coming, from launchers such as npx that relay it.
+	echoTime = 300 * time.Millisecond
+	// reportTime is how long a command gets, after a second signal, to write what it has.
+	reportTime = time.Second
+)
 
 // untilSignal returns a context that ends when the process is asked to. A second signal kills the programs that it started.
 func untilSignal() context.Context {
@@ -26,16 +30,22 @@ func untilSignal() context.Context {
 	go func() {
 		<-signals
 		cancel()
-		for again := range signals {
-			if again != syscall.SIGHUP { // a terminal that closes may send several
-				break
-			}
-		}
+		awaitSecond(signals)
 		process.KillAll()
 		time.Sleep(reportTime)
 		os.Exit(record.Unverified.ExitCode())
 	}()
 	return ctx
+}
+
+// awaitSecond returns at a signal that is no copy of the first. A terminal that closes may hang up several times.
+func awaitSecond(signals <-chan os.Signal) {
+	first := time.Now()
+	for next := range signals {
+		if next != syscall.SIGHUP && time.Since(first) > echoTime {
+			return
+		}
+	}
 }
 
 // untilClosed is for a command that has work to finish when its reader leaves, as in "| head".

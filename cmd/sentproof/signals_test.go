@@ -9,8 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 )
@@ -54,6 +57,9 @@ func TestRunLeavesNoApplicationBehind(t *testing.T) {
 				_, err := alive.ReadString('\n')
 				testkit.Must(t, cmp.Or(err, cmd.Process.Signal(signal)))
 			}
+			if len(c.signals) > 1 {
+				go insist(cmd.Process)
+			}
 			if c.signals == nil {
 				testkit.Must(t, cmp.Or(stdout.Close(), os.WriteFile(filepath.Join(dir, "go"), nil, 0o600)))
 			}
@@ -68,4 +74,29 @@ func TestRunLeavesNoApplicationBehind(t *testing.T) {
 			}
 		})
 	}
+}
+
+// insist interrupts a process until it has gone, since the signals that follow the first closely do not count.
+func insist(p *os.Process) {
+	for range time.Tick(echoTime / 3) {
+		if p.Signal(os.Interrupt) != nil {
+			return
+		}
+	}
+}
+
+func TestCopiesOfASignalAreNoSecondOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		signals := make(chan os.Signal)
+		var waiting sync.WaitGroup
+		waiting.Go(func() { awaitSecond(signals) })
+		// A send that nobody takes, or a wait that does not end, is a deadlock of the bubble.
+		signals <- os.Interrupt
+		signals <- syscall.SIGTERM
+		synctest.Wait()
+		time.Sleep(time.Second)
+		signals <- syscall.SIGHUP
+		signals <- os.Interrupt
+		waiting.Wait()
+	})
 }
