@@ -36,6 +36,7 @@ type serveCmd struct {
 	AllowOrigin          []string `group:"Access" env:"SENTPROOF_ALLOW_ORIGIN" placeholder:"ORIGIN" help:"Another origin whose pages may call the API."`
 
 	Replies replyFlags `embed:"" group:"Replies"`
+	Checks  checkFlags `embed:"" group:"Checks on request"`
 
 	SMTPTLS string `group:"TLS" name:"smtp-tls" env:"SENTPROOF_SMTP_TLS" enum:",starttls,starttls_required,implicit" default:"" placeholder:"MODE" help:"Offer TLS to senders: starttls, starttls_required or implicit."`
 	TLSCert string `group:"TLS" name:"tls-cert" env:"SENTPROOF_TLS_CERT" placeholder:"FILE" help:"A PEM certificate for SMTP and IMAP, in place of a generated one."`
@@ -63,7 +64,7 @@ func (c *serveCmd) Run(ctx context.Context, con console) error {
 			Dir: c.Data, Database: c.Database,
 			MaxBytes: int64(c.MaxSize), MaxMessages: c.MaxMessages, MaxAge: time.Duration(c.MaxAge), TraceHeaders: c.TraceHeader,
 		},
-		Replies: c.Replies.config(), Version: version(), Log: slog.New(slog.NewTextHandler(con.err, nil)),
+		Replies: c.Replies.config(), Checks: c.Checks.config(), Version: version(), Log: slog.New(slog.NewTextHandler(con.err, nil)),
 	}
 	// Kong would repeat a faulty value, and so a password, in its error.
 	err := cmp.Or(config.SMTPLogin.Set("smtp", c.SMTPAuth), config.IMAPLogin.Set("imap", c.IMAPAuth), config.HTTPLogin.Set("http", c.HTTPAuth))

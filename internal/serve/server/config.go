@@ -38,6 +38,7 @@ type Config struct {
 	CAFile string
 
 	Replies ReplyConfig
+	Checks  CheckConfig
 	Store   store.Options
 	// Tools are the tools of an agent that send mail, as its spans name them.
 	Tools   []string

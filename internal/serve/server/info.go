@@ -58,7 +58,7 @@ type info struct {
 	Version, LatestVersion, Database string
 	DatabaseSize                     int64
 	Messages, Unread                 int
-	Tags                             struct{}
+	Tags                             map[string]int
 	RuntimeStats                     runtimeStats
 
 	Cursor inbox.Cursor `json:"cursor"`
@@ -74,6 +74,10 @@ func (s *Server) info(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	tags, err := s.store.Tags(x.r.Context())
+	if err != nil {
+		return err
+	}
 	c := &s.counts
 	database := cmp.Or(s.config.Store.Dir, "memory")
 	if s.config.isReplica() {
@@ -81,7 +85,7 @@ func (s *Server) info(x *exchange) error {
 	}
 	return answer(x, info{
 		Version: s.config.Version, LatestVersion: "disabled", Database: database, DatabaseSize: stats.Bytes,
-		Messages: stats.Messages, Unread: stats.Unread, Cursor: stats.End,
+		Messages: stats.Messages, Unread: stats.Unread, Tags: tags, Cursor: stats.End,
 		RuntimeStats: runtimeStats{
 			Uptime: int64(time.Since(c.started).Seconds()), Memory: memoryInUse(),
 			MessagesDeleted: c.deleted.Load(), SMTPAccepted: c.accepted.Load(), SMTPAcceptedSize: c.acceptedSize.Load(), SMTPRejected: c.rejected.Load(),

@@ -47,6 +47,7 @@ type Server struct {
 
 	store   Store
 	replies *replies
+	checks  *checker
 	sink    *smtpsink.Sink
 	finder  search.Finder
 	traces  *traces.Keeper
@@ -99,6 +100,9 @@ func (s *Server) start() error {
 		return err
 	}
 
+	if s.checks, err = newChecker(c.Checks, guard.exposed); err != nil {
+		return err
+	}
 	if s.store, err = store.Open(c.Store); err != nil {
 		return err
 	}

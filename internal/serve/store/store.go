@@ -127,6 +127,8 @@ type Stats struct {
 	Bytes int64
 	// End is the newest cursor.
 	End inbox.Cursor
+	// Cleared is the cursor through which [Store.Clear] last removed everything.
+	Cleared inbox.Cursor
 	// Revision is for [Store.Edits].
 	Revision Revision
 }
@@ -140,7 +142,7 @@ func (s *Store) Stats(ctx context.Context) (Stats, error) {
 func (h head) stats() Stats {
 	return Stats{
 		Messages: h.count[kindMessage], Unread: h.unread, Attempts: h.count[kindAttempt], Evidence: h.count[kindEvidence],
-		Bytes: h.bytes, End: h.end, Revision: h.revision,
+		Bytes: h.bytes, End: h.end, Cleared: h.cleared, Revision: h.revision,
 	}
 }
 
