@@ -109,7 +109,7 @@ func (r *Run) restart(ctx context.Context, hazard record.Hazard, stop func(*inst
 	return err
 }
 
-// Trigger calls send, which acts on the application and says whether that failed. It calls it once more, as a
+// Trigger calls send, which acts on the application and says whether that failed. For each fault it calls it once more, as a
 // webhook's sender would, if a crash cut it off or, under a guarantee, if a passing fault of the sink made it fail.
 func (r *Run) Trigger(ctx context.Context, send func() (failed bool)) {
 	r.trigger(ctx, func() (bool, bool) {
@@ -119,16 +119,18 @@ func (r *Run) Trigger(ctx context.Context, send func() (failed bool)) {
 }
 
 func (r *Run) trigger(ctx context.Context, send func() (failed, byServerError bool)) (again bool) {
-	stops, began := r.app.awaitUp(ctx), r.now()
-	failed, byServerError := send()
-	if !failed || r.app.awaitUp(ctx) == stops && !(byServerError && r.metPassingFault(ctx, began)) {
-		return false
+	for left := max(len(r.armedFaults()), 1); ; left-- {
+		stops, began := r.app.awaitUp(ctx), r.now()
+		failed, byServerError := send()
+		if !failed || left == 0 {
+			return again
+		}
+		provoked := r.app.awaitUp(ctx) != stops || byServerError && r.metPassingFault(ctx, began)
+		if !provoked || r.CheckApp() != nil || ctx.Err() != nil {
+			return again
+		}
+		again = true
 	}
-	if r.CheckApp() != nil || ctx.Err() != nil {
-		return false
-	}
-	send()
-	return true
 }
 
 // metPassingFault says whether a fault that invites a retry has hit an attempt since a time.

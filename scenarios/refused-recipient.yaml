@@ -10,6 +10,7 @@ app:
   env:
     SMTP_PORT: ${smtp.port}
     HTTP_PORT: ${port}
+    STATE_DIR: ${tmp}
     BUGS: ${bugs}
   ready: ${base}/healthz
 steps:

@@ -13,6 +13,7 @@ app:
   env:
     SMTP_PORT: ${smtp.port}
     HTTP_PORT: ${port}
+    STATE_DIR: ${tmp}
     BUGS: ${bugs}
   ready: ${base}/healthz
 steps:
@@ -39,6 +40,7 @@ steps:
       within: 1s
   - name: AC-5 the button leads to the review
     click: {lands_on: /reviews/42}
+    explore: {skip: [scanner]} # opening the page is what counts
   - name: AC-6 the click opens the review
     effect:
       http: ${base}/customers/${address.ana}

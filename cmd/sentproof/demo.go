@@ -19,7 +19,7 @@ func (*demoCmd) Help() string {
   sentproof demo
   sentproof demo --report sentproof-report
 
-The exit status is 0 only if each verdict is the expected one.`
+The exit status is 0 only if each verdict is the expected one, and the exploration at the end finds its planted bug.`
 }
 
 func (c *demoCmd) Run(ctx context.Context, con console) (err error) {

@@ -15,6 +15,7 @@ type junitCounts struct {
 	Name     string `xml:"name,attr"`
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
 }
 
 type junitSuites struct {
@@ -25,13 +26,13 @@ type junitSuites struct {
 
 type junitSuite struct {
 	junitCounts
+	File  string      `xml:"file,attr"`
 	Cases []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
-	File    string        `xml:"file,attr,omitempty"`
 	Time    string        `xml:"time,attr"`
 	Failure *junitFailure `xml:"failure"`
 }
@@ -52,14 +53,14 @@ func (c *junitCounts) count(one junitCase) {
 func junit(results []*Result) ([]byte, error) {
 	all := junitSuites{junitCounts: junitCounts{Name: "sentproof explore"}}
 	for _, r := range results {
-		suite := junitSuite{junitCounts: junitCounts{Name: term.Line(r.Name)}}
+		suite := junitSuite{junitCounts: junitCounts{Name: term.Line(r.Name)}, File: filepath.ToSlash(r.File)}
 		commands := r.commands()
 		for _, t := range r.Trials {
 			if !t.Ran() && (!t.Cut() || len(t.Hazards) > 1) {
 				continue
 			}
 			c := newCase(t, commands[t])
-			c.Class, c.File = suite.Name, filepath.ToSlash(r.File)
+			c.Class = suite.File
 			suite.Cases = append(suite.Cases, c)
 			suite.count(c)
 			all.count(c)

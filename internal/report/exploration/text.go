@@ -121,9 +121,15 @@ func (s Summary) Remarks() []string {
 	for _, reason := range reasons {
 		lines = append(lines, fmt.Sprintf("not tried: %s, since %s", wording.And(names[reason], len(hazard.Kinds())), reason))
 	}
-	if s.Cut != (Cut{}) {
-		lines = append(lines, fmt.Sprintf("cut off by the budget or an interruption: %s and %s",
-			wording.Plural(s.Cut.Singles, "single hazard"), wording.Plural(s.Cut.Pairs, "pair")))
+	var cut []string
+	if s.Cut.Singles > 0 {
+		cut = append(cut, wording.Plural(s.Cut.Singles, "single hazard"))
+	}
+	if s.Cut.Pairs > 0 {
+		cut = append(cut, wording.Plural(s.Cut.Pairs, "pair"))
+	}
+	if cut != nil {
+		lines = append(lines, "cut off by the budget or an interruption: "+strings.Join(cut, " and "))
 	}
 	if s.State == record.Complete && len(s.Trials) == 1 {
 		lines = append(lines, "no hazard was tried, so this says no more than a run does")
@@ -139,7 +145,7 @@ func (s Summary) Tally() string {
 	pairs := len(slices.DeleteFunc(slices.Clone(s.Trials), func(t Trial) bool { return len(t.Hazards) < 2 }))
 	text := wording.Plural(len(s.Failures), "failure") + " from " + wording.Plural(len(s.Trials), "trial")
 	if pairs > 0 {
-		text += fmt.Sprintf(", %d of them with two hazards,", pairs)
+		text += fmt.Sprintf(" (%s)", wording.Plural(pairs, "pair"))
 	}
 	return text
 }

@@ -1,4 +1,4 @@
-// Package demo runs the bundled suite against the reference notifier, sound and then broken.
+// Package demo runs the bundled suite against the reference notifier, sound and then broken, and ends by exploring it.
 package demo
 
 import (
@@ -60,7 +60,8 @@ func Run(ctx context.Context, r *runner.Runner, files fs.FS, dir string, out io.
 	unexpected := show(out, trials, plan.Runs)
 	fmt.Fprintf(out, "\n%d of %d verdicts are the expected ones\nreport: %s\n",
 		len(trials)-unexpected, len(trials), term.Line(filepath.Join(dir, report.PageFile)))
-	return unexpected == 0, nil
+	found, err := exploreCrash(ctx, r, files, dir, out)
+	return unexpected == 0 && found, err
 }
 
 func (t trial) load(r *runner.Runner, files fs.FS) (*scenario.Scenario, error) {

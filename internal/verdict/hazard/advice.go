@@ -2,13 +2,14 @@ package hazard
 
 import "github.com/sentproof/sentproof/harness/record"
 
+const mayBeMeant = " If every request should mail, skip replay and race at this step."
+
 // advice says what a cause means, and what usually mends it. Without a remedy, the failed check's own stands.
 func advice(cause record.Cause) (because, remedy string) {
 	switch cause {
 	case record.CallbackReplay:
 		return "The application takes a trigger that comes again for a new one.",
-			"Keep the event's ID under a unique key, in storage that outlives a restart, and send only if that insert succeeds. " +
-				"If every request should mail, as for a forgotten password, skip replay and race at this step."
+			"Keep the event's ID under a unique key, in storage that outlives a restart, and send only if that insert succeeds." + mayBeMeant
 	case record.ConcurrentWorkers:
 		return "Both copies of the application took the same job.",
 			"Claim a job in one atomic step, with a lock or a lease that outlasts the send."

@@ -3,6 +3,7 @@ package hazard
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,16 +82,21 @@ func (s *Script) lastAdvance() (by time.Duration) {
 	return by
 }
 
+// stepOfScript is a step's number as the judge has it. The hazards' places count the test's own steps.
+var stepOfScript = regexp.MustCompile(` of step \d+`)
+
 func (t *Trial) explainCopies(f *Failure) {
 	d := t.Verdict.Duplicates[0]
 	f.Happened = fmt.Sprintf("%s got %d copies of %q.", d.Recipient, d.Copies, wording.Shorten(d.Subject, maxSeen))
 	if more := len(t.Verdict.Duplicates) - 1; more > 0 {
-		f.Happened += fmt.Sprintf(" So it went with %s.", wording.Plural(more, "other mail"))
+		f.Happened += fmt.Sprintf(" %s came more than once too.", wording.Plural(more, "other mail"))
 	}
-	f.Cause, f.Because, f.Remedy = d.Cause, sentence(d.Because), d.Remedy
+	f.Cause, f.Because, f.Remedy = d.Cause, sentence(stepOfScript.ReplaceAllString(d.Because, "")), d.Remedy
 	if cause := t.causeOfExtraMail(); d.Cause == record.Undetermined && cause != NoRecovery {
 		f.Cause = cause
 		f.Because, f.Remedy = advice(cause)
+	} else if d.Cause == record.CallbackReplay {
+		f.Remedy += mayBeMeant
 	}
 }
 

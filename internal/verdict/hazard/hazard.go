@@ -116,7 +116,7 @@ func (h Hazard) Did() string {
 	case record.HazardRace:
 		return fmt.Sprintf("The same request (%s) was sent twice at once.", h.Row)
 	case record.HazardRestart:
-		return fmt.Sprintf("The application was restarted %s.", h.Place)
+		return fmt.Sprintf("The application was restarted (%s).", h.Place)
 	case record.HazardScanner:
 		return fmt.Sprintf("A link scanner opened the link before the person did (%s).", h.Row)
 	case record.HazardTempfail:

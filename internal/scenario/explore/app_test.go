@@ -1,0 +1,197 @@
+//go:build unix
+
+package explore_test
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/smtp"
+	"net/textproto"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sentproof/sentproof/internal/dev/testkit"
+)
+
+const roleVariable = "BE_THE_MAILER"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(roleVariable) == "" {
+		os.Setenv(roleVariable, "1")
+		os.Setenv("GORACE", "atexit_sleep_ms=0")
+		os.Exit(m.Run())
+	}
+	app := &mailer{dir: os.Getenv("STATE"), traits: strings.Fields(os.Getenv("TRAITS"))}
+	if len(os.Args) == 1 {
+		app.serve()
+	} else if app.accept(os.Args[1], os.Args[2:]); app.flush() != nil {
+		os.Exit(1)
+	}
+}
+
+// mailer is this test binary as an application, or with arguments as a job. Its outbox is a folder.
+// It is sound, unless one of its traits is a bug.
+type mailer struct {
+	dir    string
+	traits []string
+	offset atomic.Int64
+}
+
+func (m *mailer) is(trait string) bool { return slices.Contains(m.traits, trait) }
+
+func (m *mailer) now() time.Time { return time.Now().Add(time.Duration(m.offset.Load())) }
+
+func (m *mailer) lock() (unlock func() error) {
+	file, _ := os.OpenFile(filepath.Join(m.dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
+	return file.Close
+}
+
+func (m *mailer) schedule(job string, due time.Time) {
+	_ = os.WriteFile(job+".new", []byte(due.Format(time.RFC3339Nano)), 0o600)
+	_ = os.Rename(job+".new", job)
+}
+
+// accept says whether the event is new.
+func (m *mailer) accept(event string, to []string) bool {
+	defer m.lock()()
+	if m.is("no_dedupe") {
+		event = rand.Text()
+	}
+	if os.Mkdir(filepath.Join(m.dir, event), 0o700) != nil {
+		return false
+	}
+	for _, one := range to {
+		m.schedule(filepath.Join(m.dir, event, one+".job"), m.now())
+	}
+	if m.is("nudges") {
+		_ = os.Mkdir(filepath.Join(m.dir, "nudge"), 0o700)
+		m.schedule(filepath.Join(m.dir, "nudge", to[0]+".job"), m.now().Add(30*time.Minute))
+	}
+	return true
+}
+
+func (m *mailer) due(ahead time.Duration) []string {
+	jobs, _ := filepath.Glob(filepath.Join(m.dir, "*", "*.job"))
+	return slices.DeleteFunc(jobs, func(job string) bool {
+		text, _ := os.ReadFile(job)
+		due, err := time.Parse(time.RFC3339Nano, string(text))
+		return err != nil || due.After(m.now().Add(ahead))
+	})
+}
+
+func (m *mailer) flush() (failed error) {
+	defer m.lock()()
+	size := 1
+	if m.is("one_message") {
+		size = 10
+	}
+	for jobs := range slices.Chunk(m.due(0), size) {
+		var to []string
+		for _, job := range jobs {
+			to = append(to, strings.TrimSuffix(filepath.Base(job), ".job"))
+		}
+		send := m.overSMTP
+		if m.is("api") {
+			send = m.overAPI
+		}
+		for i, err := range send(filepath.Base(filepath.Dir(jobs[0])), to) {
+			reply, answered := errors.AsType[*textproto.Error](err)
+			switch failed = cmp.Or(failed, err); {
+			case err == nil, answered && (m.is("gives_up") || reply.Code >= 500 && !m.is("retries_refusal")):
+				os.Remove(jobs[i])
+			case m.is("slow"):
+				m.schedule(jobs[i], m.now().Add(5*time.Minute))
+			}
+		}
+	}
+	return failed
+}
+
+func (m *mailer) overSMTP(event string, to []string) []error {
+	errs := make([]error, len(to))
+	err := func() error {
+		client, err := smtp.Dial(os.Getenv("SMTP"))
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		_ = client.Mail("shop@example.test")
+		for i := range to {
+			errs[i] = client.Rcpt(to[i])
+		}
+		if !slices.Contains(errs, nil) {
+			return nil
+		}
+		body, err := client.Data()
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(body, testkit.Letter("team@example.test", m.subject(event), "hi", "Message-ID: <"+event+"@example.test>"))
+		return body.Close()
+	}()
+	for i := range errs {
+		errs[i] = cmp.Or(errs[i], err)
+	}
+	return errs
+}
+
+func (m *mailer) subject(event string) string {
+	if event == "nudge" {
+		return "Still there?"
+	}
+	return "Receipt"
+}
+
+func (m *mailer) overAPI(event string, to []string) []error {
+	body, _ := json.Marshal(map[string]any{"from": "shop@example.test", "to": to, "subject": m.subject(event), "text": "hi"})
+	request, _ := http.NewRequest(http.MethodPost, os.Getenv("API")+"/emails", bytes.NewReader(body))
+	request.Header = http.Header{"Authorization": {"Bearer re_test"}, "Content-Type": {"application/json"}}
+	response, err := http.DefaultClient.Do(request)
+	if err == nil {
+		response.Body.Close()
+		if status := response.StatusCode; status == http.StatusTooManyRequests || status >= 500 {
+			err = &textproto.Error{Code: 451}
+		} else if status >= 400 {
+			err = &textproto.Error{Code: 550}
+		}
+	}
+	return slices.Repeat([]error{err}, len(to))
+}
+
+func (m *mailer) serve() {
+	http.HandleFunc("POST /events", func(w http.ResponseWriter, r *http.Request) {
+		isNew := m.accept(r.FormValue("id"), strings.Fields(r.FormValue("to")))
+		switch {
+		case m.is("inline") && m.flush() != nil:
+			w.WriteHeader(http.StatusBadGateway)
+		case !isNew && !m.is("inline"):
+			w.WriteHeader(http.StatusConflict)
+		}
+	})
+	http.HandleFunc("POST /clock", func(_ http.ResponseWriter, r *http.Request) {
+		seconds, _ := strconv.ParseFloat(r.FormValue("offset"), 64)
+		m.offset.Store(int64(seconds * float64(time.Second)))
+	})
+	http.HandleFunc("GET /queue", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, len(m.due(time.Minute))) })
+	if !m.is("inline") {
+		go func() {
+			for range time.Tick(20 * time.Millisecond) {
+				_ = m.flush()
+			}
+		}()
+	}
+	_ = http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil)
+}
