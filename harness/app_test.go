@@ -56,6 +56,13 @@ func outboxApp() {
 			w.WriteHeader(http.StatusBadGateway)
 		}
 	})
+	http.HandleFunc("POST /once", func(w http.ResponseWriter, r *http.Request) {
+		if os.Mkdir(filepath.Join(dir, "taken"), 0o700) != nil {
+			w.WriteHeader(http.StatusConflict)
+		} else {
+			_ = send(r.FormValue("to"))
+		}
+	})
 	http.HandleFunc("POST /exit", func(http.ResponseWriter, *http.Request) { os.Exit(9) })
 	http.HandleFunc("GET /queue", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, len(jobs())) })
 	_ = http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil)
@@ -95,7 +102,17 @@ func TestHazards(t *testing.T) {
 		{"that loses it", record.Partial, "the sender is drained", atLeastOnce, under(early, "marks_first", "/send")},
 		{"as at most once allows", record.Complete, "", atMostOnce, under(early, "marks_first", "/send")},
 		{"a trigger that a crash cuts off comes again", record.Complete, "", none, under(early, "", "/now")},
-		{"so does one that a passing fault fails", record.Complete, "", atLeastOnce, under(harness.Fault{At: "rcpt", Do: "451"}, "", "/now")},
+		{"and may be turned down as a repeat", record.Complete, "", none, under(crash, "", "/once")},
+		{"as may one that is sent again on purpose", record.Complete, "", none, func(s shop) {
+			url := "http://127.0.0.1:" + s.StartApp(s.outboxApp("")) + "/once"
+			s.Open(harness.Request{URL: url, Form: map[string]string{"to": s.ana}})
+			s.Open(harness.Request{URL: url, Form: map[string]string{"to": s.ana}, Again: true})
+			s.ExpectMail(harness.Mail{To: s.ana})
+		}},
+		{"which must not break the application", record.Partial, "a status below 500", none, func(s shop) {
+			s.Open(harness.Request{URL: s.serve(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }), Again: true})
+		}},
+		{"a trigger that a passing fault fails comes again", record.Complete, "", atLeastOnce, under(harness.Fault{At: "rcpt", Do: "451"}, "", "/now")},
 		{"but not without a guarantee", record.Partial, "status 502", none, under(harness.Fault{At: "rcpt", Do: "451"}, "", "/now")},
 		{"nor after a final refusal", record.Partial, "status 502", atLeastOnce, under(harness.Fault{At: "rcpt", Do: "550"}, "", "/now")},
 		{"a replica of a worker without a lock", record.SideEffect, "concurrent_workers", none, under(harness.Fault{Do: "replica", For: 2 * time.Second}, "", "/send")},

@@ -177,12 +177,23 @@ func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
 		return
 	}
 	a.remark("it was sent once more, since the first time it saw: " + first.summary().Got)
+	if a.Step.Kind == record.StepHTTP && a.turnedDown() {
+		got := a.summary().Got
+		a.points, a.Step.Expect, a.Step.Proves = nil, nil, false
+		a.pass("a status below 500, since the first request may have been taken", got)
+	}
 	// The first try may have spent the link.
 	for _, point := range a.points {
 		if point.Status == record.Fail && !traits.Triggers {
 			point.Status = record.Unknown
 		}
 	}
+}
+
+// turnedDown says that a request was answered below 500, but not as the step wants. So a repeat may be.
+func (a *act) turnedDown() bool {
+	unanswered := slices.ContainsFunc(a.points, func(point *record.Check) bool { return point.Status == record.Unknown })
+	return !a.ok() && !a.broke && !unanswered
 }
 
 // advanceAcrossCrashes bears a crash that the jump itself brings on, by making mail due. The new start is told the time.

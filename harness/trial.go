@@ -152,6 +152,8 @@ func (x *trial) do(a *act, label Label, step Step) {
 			step = with(step, map[string]any{"Together": true})
 		} else if move.Scanner {
 			step = with(step, map[string]any{"Scanner": true})
+		} else if move.Split {
+			step = with(step, map[string]any{"To": x.own(move.To[0]), "Also": []string(nil), "Bcc": []string(nil)})
 		}
 		x.moves = x.moves[1:]
 	}
@@ -183,7 +185,7 @@ func (x *trial) add(move hazard.Move) bool {
 		step = Advance{By: move.For}
 	case move.Op == hazard.Silence:
 		step = NoMail{To: x.own(move.To[0]), For: move.For}
-	case move.InPlace():
+	case move.Op == hazard.Keep, move.Op == hazard.Expect:
 		return !slices.ContainsFunc(move.To, func(to string) bool {
 			return (&act{Run: x.h.run}).perform(context.Background(), Label{}, Mail{To: x.own(to)}).Failed
 		})

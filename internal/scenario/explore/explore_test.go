@@ -20,7 +20,7 @@ import (
 
 const (
 	env  = `{SMTP: "${smtp.addr}", API: "${provider.url}", PORT: "${port}", STATE: "${tmp}", TRAITS: "${traits}"}`
-	vars = "within: 30s\nvars: {traits: '', base: 'http://127.0.0.1:${port}'}\n"
+	vars = "within: 15s\nvars: {traits: '', base: 'http://127.0.0.1:${port}'}\n"
 	app  = vars + `app: {run: ["${sentproof}"], env: ` + env + `, ready: "${base}/queue"}` + "\n"
 	idle = `idle: {http: "${base}/queue"}` + "\n"
 	hook = `clock: {http: {url: "${base}/clock", form: {offset: "${clock.offset}"}}}` + "\n"

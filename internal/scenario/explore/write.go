@@ -101,6 +101,10 @@ func (s *subject) stepFor(move hazard.Move, step *scenario.DraftStep, kind recor
 		if move.Together {
 			set("together", true)
 		}
+		if move.Split {
+			unset("also", "bcc")
+			set("to", s.refer(move.To[0]))
+		}
 		if move.Scanner {
 			set("scanner", true)
 		}

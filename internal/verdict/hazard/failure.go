@@ -61,10 +61,14 @@ func (t *Trial) Explain() Failure {
 	} else {
 		t.explainCheck(&f)
 	}
-	if h, ok := find(t.Hazards, record.HazardReplay, record.HazardRace); ok && f.Cause == record.CallbackReplay {
-		f.key = fmt.Sprint(h.Step)
+	switch h, _ := find(t.Hazards, record.HazardReplay, record.HazardRace); f.Cause {
+	case record.CallbackReplay:
+		f.key = fmt.Sprint(f.Cause, h.Step)
+	case record.LostAck, record.CrashReplay:
+		f.key = f.Remedy // both leave the sender in doubt, and it may answer both in one wrong way
+	default:
+		f.key = string(f.Cause) + " " + f.key
 	}
-	f.key = string(f.Cause) + " " + f.key
 	f.Happened, f.Because = t.tidy(f.Happened), t.tidy(f.Because)
 	return f
 }
@@ -133,7 +137,7 @@ func (t *Trial) decisive() record.Check {
 func (t *Trial) explainCheck(f *Failure) {
 	check := t.decisive()
 	step, got := t.stepOf(check), wording.Excerpt(check.Got, maxSeen)
-	f.Happened = fmt.Sprintf("%q wanted %s, and saw: %s.", check.Name, wording.Excerpt(check.Want, maxSeen), got)
+	f.Happened = fmt.Sprintf("%q did not pass. Wanted: %s. Seen: %s.", check.Name, wording.Excerpt(check.Want, maxSeen), got)
 	switch {
 	case len(t.Hazards) == 0 && t.Variant == Again:
 		f.Cause = NotRepeatable

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
@@ -48,6 +49,9 @@ type Move struct {
 	Fault Fault
 	// Together, Scanner and MayFail change a step that is kept.
 	Together, Scanner, MayFail bool
+	// Split says that a message's recipients may get it apart. A step that is kept then wants it
+	// only for the first in To, and an Expect stands beside that step, not in its place.
+	Split bool
 	// Follows says that the move belongs to the one before it, with nothing of the test's own in between.
 	Follows bool
 	// Why says what the move is for, unless it is one of the test's own steps.
@@ -55,7 +59,7 @@ type Move struct {
 }
 
 // InPlace says that the move stands in the place of one of the test's steps.
-func (m Move) InPlace() bool { return m.Op <= Expect }
+func (m Move) InPlace() bool { return m.Op < Expect || m.Op == Expect && !m.Split }
 
 // writer builds a script.
 type writer struct {
@@ -111,7 +115,7 @@ func (w *writer) add(move Move) {
 	switch {
 	case move.Op == Drain, move.Op == Keep && w.Steps[move.Step].Kind == record.StepDrained:
 		w.drained = true
-	case !move.InPlace(), move.Op == Keep && w.acts(move.Step):
+	case move.Op > Expect, move.Op == Keep && w.acts(move.Step):
 		w.drained = false
 	}
 	w.Moves = append(w.Moves, move)
@@ -146,10 +150,24 @@ func (w *writer) keep(i int) {
 			move.Why = h.Did()
 		}
 	}
-	for _, d := range w.claimedBy(i) {
-		move.To, w.lostMail = append(move.To, d.to), false
+	claims := w.claimedBy(i)
+	move.Split = w.splits(claims)
+	for _, d := range claims {
+		if w.lostMail = false; move.Split && d.to != claims[0].to {
+			w.add(Move{Op: Expect, Step: i, To: []string{d.to}, Split: true})
+		} else {
+			move.To = append(move.To, d.to)
+		}
 	}
 	w.add(move)
+}
+
+// splits says that a step wants one message for several people, of whom one is refused at first.
+func (w *writer) splits(claims []*delivery) bool {
+	return slices.ContainsFunc(w.hazards, func(h Hazard) bool {
+		shared := slices.DeleteFunc(slices.Clone(claims), func(d *delivery) bool { return h.mail == nil || d.message != h.mail.message })
+		return h.fault.At == inbox.StageRcpt && len(shared) > 1
+	})
 }
 
 // afterRejection keeps what still has to happen although one recipient gets nothing.
