@@ -106,7 +106,7 @@ func (e Effect) do(ctx context.Context, a *act) {
 	if !ok {
 		return
 	}
-	var want record.ValueExpectation
+	want := record.ValueExpectation{Path: e.Path}
 	want.Want, want.IDs, want.Forbid, want.Unchanged = w.matcher.Encoded()
 	a.Step.Expect = &record.Expectation{Value: &want}
 	last := a.awaitEffect(ctx, w)

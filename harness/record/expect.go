@@ -65,6 +65,8 @@ type LineExpectation struct {
 
 // ValueExpectation is what an effect step asked of [Step.Value].
 type ValueExpectation struct {
+	// Path is where the value was in what the probe gave. Its last key says whether the value is a secret.
+	Path      string          `json:"path,omitempty"`
 	Want      json.RawMessage `json:"want,omitempty"`
 	IDs       json.RawMessage `json:"ids,omitempty"`
 	Forbid    json.RawMessage `json:"forbid,omitempty"`

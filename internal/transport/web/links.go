@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -30,6 +31,8 @@ type LinkCheck struct {
 	// CTA and Unsubscribe include the links that a request may spend.
 	CTA, Unsubscribe bool
 	Timeout          time.Duration
+	// Head asks with HEAD in place of GET, and Stay takes a redirect for the answer.
+	Head, Stay bool
 }
 
 // LinkResult is the outcome of requesting one link or image.
@@ -84,7 +87,7 @@ func (n *Network) CheckLinks(ctx context.Context, content inbox.Content, check L
 			result.Outcome, result.Detail = NotChecked, reason
 			continue
 		}
-		group.Go(func() error { n.checkLink(ctx, result, check.Timeout); return nil })
+		group.Go(func() error { n.checkLink(ctx, result, check); return nil })
 	}
 	_ = group.Wait()
 	return results
@@ -121,22 +124,26 @@ func withoutTracking(link string) string {
 	return weburl.Key(link)
 }
 
-func (n *Network) checkLink(ctx context.Context, result *LinkResult, timeout time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (n *Network) checkLink(ctx context.Context, result *LinkResult, check LinkCheck) {
+	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
 	defer cancel()
-	page, err := n.NewClient().Do(ctx, Request{URL: result.URL, Discard: true})
+	request := Request{URL: result.URL, Discard: true, Stay: check.Stay}
+	if check.Head {
+		request.Method = http.MethodHead
+	}
+	page, err := n.NewClient().Do(ctx, request)
 	result.Hops = append(result.Hops, page.Hops...)
 	_, notAllowed := errors.AsType[*NotAllowedError](err)
 	switch {
 	case notAllowed:
 		result.Outcome, result.Detail = NotChecked, err.Error()
 	case err != nil && ctx.Err() != nil:
-		result.Outcome, result.Detail = NoAnswer, fmt.Sprintf("no answer within %s", timeout)
+		result.Outcome, result.Detail = NoAnswer, fmt.Sprintf("no answer within %s", check.Timeout)
 	case err != nil:
 		result.Outcome, result.Detail = Broken, err.Error()
-	case page.Status/100 != 2:
+	case page.Status/100 != 2 && (!check.Stay || page.Status/100 != 3):
 		result.Outcome, result.Detail = Broken, fmt.Sprintf("status %d", page.Status)
-	case result.Image && page.doc != nil && page.Header.Get("Content-Type") != "":
+	case result.Image && page.Status/100 == 2 && page.doc != nil && page.Header.Get("Content-Type") != "":
 		result.Outcome, result.Detail = Broken, "a web page, not an image"
 	default:
 		result.Outcome, result.Detail = Works, fmt.Sprintf("status %d", page.Status)
