@@ -2,11 +2,12 @@ package webui
 
 import (
 	"cmp"
-	"fmt"
-	"net"
+	"context"
+	"errors"
+	"maps"
 	"net/http"
-	"net/url"
-	"strconv"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/internal/serve/search"
@@ -18,117 +19,140 @@ const (
 	pageSize = 50
 	// maxLabel is the most characters of a subject or a name in the list.
 	maxLabel = 200
-	// pollTime is how long a wait for a change is held: less than proxies allow an idle request.
-	pollTime = 25 * time.Second
+	// The most tags that a row shows, and that stand above the list.
+	maxRowTags  = 2
+	maxListTags = 30
 )
-
-// place is a page of a search. Links keep it, so that the list stays as it was.
-type place struct {
-	Query string
-	Page  int
-}
-
-func placeOf(r *http.Request) place {
-	page, _ := strconv.ParseInt(r.FormValue("page"), 10, 24) // anything else is the first page
-	return place{r.FormValue("q"), max(int(page), 1)}
-}
-
-// Link returns a path with the place, and with further parameters given as names and values.
-func (at place) Link(path string, more ...string) string {
-	params := url.Values{}
-	if at.Query != "" {
-		params.Set("q", at.Query)
-	}
-	if at.Page > 1 {
-		params.Set("page", strconv.Itoa(at.Page))
-	}
-	for i := 0; i+1 < len(more); i += 2 {
-		params.Set(more[i], more[i+1])
-	}
-	if len(params) == 0 {
-		return path
-	}
-	return path + "?" + params.Encode()
-}
-
-func messagePath(id string) string { return "/message/" + url.PathEscape(id) }
 
 type list struct {
 	place
+	// Path is that of the page beside the list, by which its links are marked.
+	Path string
 	// Version changes when the store does.
 	Version string
 	Stats   store.Stats
 	// Problem is what is wrong with the search.
-	Problem            string
-	Rows               []row
-	First, Last, Total int
-	Newer, Older       string
-	Selected           string
+	Problem                    string
+	Rows                       []row
+	First, Last, Total, Unread int
+	Newer, Older               string
+	// Deleted are the messages that can still be brought back, the last deleted first.
+	Deleted []deletion
+	Tags    []tagCount
+	// Faults is nil if the page cannot set any.
+	Faults *faults
+
+	// Selected is the ID of the open message. SelectedVersion changes when its page would.
+	Selected, SelectedVersion string
 }
 
 type row struct {
 	ID, Href               string
 	From, Subject, Snippet string
-	To                     []string
+	To, Tags               []string
 	MoreTo, Files          int
+	Health                 health
 	// Copies is the size of the group of duplicates that the message is in.
 	Copies   int
 	Received time.Time
 	Unread   bool
 }
 
-func (p *inboxPage) version(stats store.Stats) string {
-	return fmt.Sprintf("%s.%d.%d.%d", p.Store.Identity().ID, stats.End, stats.Messages, stats.Revision)
+type tagCount struct {
+	Name  string
+	Count int
 }
 
 func (p *inboxPage) list(r *http.Request, selected string) (list, error) {
-	stats, err := p.Store.Stats(r.Context())
+	ctx := r.Context()
+	stats, err := p.Store.Stats(ctx)
 	if err != nil {
 		return list{}, err
 	}
-	l := list{place: placeOf(r), Version: p.version(stats), Stats: stats, Selected: selected}
-	query, err := search.Parse(l.Query, time.Local)
-	if err != nil {
-		l.Problem = err.Error()
+	l := list{place: placeOf(r), Path: r.URL.Path, Version: p.version(stats), Stats: stats, Selected: selected}
+	if l.Tags, err = p.tags(ctx); err != nil {
+		return list{}, err
+	}
+	if l.Faults, err = p.armed(ctx); err != nil {
+		return list{}, err
+	}
+	if err := p.addRows(ctx, &l); err != nil {
+		return list{}, err
+	}
+	// The search may no longer find the message that is open, or the one that was just deleted.
+	id := cmp.Or(selected, r.FormValue("deleted"))
+	if id == "" {
 		return l, nil
 	}
-	found, err := p.finder.Find(r.Context(), query, (l.Page-1)*pageSize, pageSize)
+	stored, err := p.Store.Message(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return l, nil
+	} else if err != nil {
+		return list{}, err
+	}
+	if !p.setAside(ctx, &l, stored) && selected != "" {
+		l.SelectedVersion, err = p.messageVersion(ctx, stored)
+	}
+	return l, err
+}
+
+func (p *inboxPage) addRows(ctx context.Context, l *list) error {
+	query, err := l.parse()
+	if err != nil {
+		l.Problem = err.Error()
+		return nil
+	}
+	found, err := p.finder.Find(ctx, query, (l.Page-1)*pageSize, pageSize)
 	if last := max((found.Total+pageSize-1)/pageSize, 1); err == nil && l.Page > last {
 		l.Page = last
-		found, err = p.finder.Find(r.Context(), query, (l.Page-1)*pageSize, pageSize)
+		found, err = p.finder.Find(ctx, query, (l.Page-1)*pageSize, pageSize)
 	}
 	if err != nil {
-		return list{}, err
+		return err
 	}
-	copies, err := p.Copies(r.Context(), found.Items)
+	copies, err := p.Copies(ctx, found.Items)
 	if err != nil {
-		return list{}, err
+		return err
 	}
-	for stored, err := range p.Store.Each(r.Context(), found.Items) {
+	l.Total, l.Unread, l.First = found.Total, found.Unread, (l.Page-1)*pageSize+1
+	for stored, err := range p.Store.Each(ctx, found.Items) {
 		if err != nil {
-			return list{}, err
+			return err
 		}
-		l.Rows = append(l.Rows, rowOf(p.finder.Mail(stored), l.place, copies[stored.ID]))
+		if p.setAside(ctx, l, stored) {
+			l.Total--
+			l.Stats.Messages--
+		} else {
+			l.Rows = append(l.Rows, p.rowOf(p.finder.Mail(stored), l.place, copies[stored.ID]))
+		}
 	}
-	l.Total, l.First = found.Total, (l.Page-1)*pageSize+1
-	l.Last = l.First + len(found.Items) - 1
+	l.Last = l.First + len(l.Rows) - 1
 	if l.Page > 1 {
 		l.Newer = place{l.Query, l.Page - 1}.Link("/")
 	}
-	if l.Last < l.Total {
+	if l.Page*pageSize < found.Total {
 		l.Older = place{l.Query, l.Page + 1}.Link("/")
 	}
-	return l, nil
+	return nil
 }
 
-func rowOf(m *search.Mail, at place, copies int) row {
+func (p *inboxPage) rowOf(m *search.Mail, at place, copies int) row {
 	to := m.Recipients()
+	health, known := p.health.get(m.Cursor)
+	if !known {
+		health = healthOf(m.Decode().Findings)
+		p.health.put(m.Cursor, health)
+	}
 	return row{
 		ID: m.ID, Href: at.Link(messagePath(m.ID)), From: wording.Shorten(sender(m), maxLabel),
-		Subject: wording.Shorten(m.Header().Get("Subject"), maxLabel), Snippet: m.Snippet(),
-		To: to[:min(len(to), 1)], MoreTo: max(len(to)-1, 0), Files: m.CountAttachments(false),
-		Copies: copies, Received: m.Received, Unread: !m.Read(),
+		Subject: subjectOf(m.Mail), Snippet: m.Snippet(),
+		To: to[:min(len(to), 1)], MoreTo: max(len(to)-1, 0), Tags: m.Tags[:min(len(m.Tags), maxRowTags)],
+		Files: m.CountAttachments(false), Health: health, Copies: copies, Received: m.Received, Unread: !m.Read(),
 	}
+}
+
+func subjectOf(m store.Mail) string {
+	return cmp.Or(wording.Shorten(m.Header().Get("Subject"), maxLabel), "(no subject)")
 }
 
 func sender(m *search.Mail) string {
@@ -138,44 +162,15 @@ func sender(m *search.Mail) string {
 	return m.Envelope.From
 }
 
-func (p *inboxPage) listOnly(w http.ResponseWriter, r *http.Request) error {
-	l, err := p.list(r, r.FormValue("selected"))
-	if err != nil {
-		return err
+// tags returns the most used tags.
+func (p *inboxPage) tags(ctx context.Context) ([]tagCount, error) {
+	counts, err := p.Store.Tags(ctx)
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
+	})
+	var tags []tagCount
+	for _, name := range names[:min(len(names), maxListTags)] {
+		tags = append(tags, tagCount{name, counts[name]})
 	}
-	return p.render(w, http.StatusOK, "list", l)
+	return tags, err
 }
-
-// changed answers 200 once the store is no longer at a version, and 204 if that takes too long.
-func (p *inboxPage) changed(w http.ResponseWriter, r *http.Request) error {
-	giveUp := time.After(pollTime)
-	for {
-		change := p.Store.Changed()
-		stats, err := p.Store.Stats(r.Context())
-		if err != nil || p.version(stats) != r.FormValue("since") {
-			return err
-		}
-		select {
-		case <-change:
-		case <-r.Context().Done():
-		case <-giveUp:
-			w.WriteHeader(http.StatusNoContent)
-			return nil
-		}
-	}
-}
-
-// welcome is what the empty inbox shows.
-type welcome struct{ Host, Port string }
-
-func (p *inboxPage) home(r *http.Request, s *screen) error {
-	host, port, _ := net.SplitHostPort(p.SMTPAddr)
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = (&url.URL{Host: r.Host}).Hostname()
-	}
-	s.Welcome = &welcome{host, port}
-	return nil
-}
-
-// Addr is the sink's address as a URL has it.
-func (w welcome) Addr() string { return net.JoinHostPort(w.Host, w.Port) }

@@ -15,8 +15,6 @@ import (
 type trace struct {
 	view.Run
 	ID string
-	// Version changes when the trace does, so that the page redraws it only then.
-	Version string
 }
 
 func (p *inboxPage) trace(r *http.Request, s *screen) error {
@@ -26,11 +24,11 @@ func (p *inboxPage) trace(r *http.Request, s *screen) error {
 		return err
 	}
 	if err != nil || traces.IsEmpty(rec) {
-		return fmt.Errorf("the trace %q is %w", wording.Shorten(id, maxLabel), store.ErrNotFound)
+		return fmt.Errorf("the trace %q is %w. It will show here when its mail or its evidence arrives", wording.Shorten(id, maxLabel), store.ErrNotFound)
 	}
 	verdict := judge.Judge(rec)
 	run := view.NewPage().Run(rec, verdict, func(i int) string { return messagePath(rec.Messages[i].ID) })
 	s.Title = "Trace " + id
-	s.Trace = &trace{run, id, fmt.Sprint(verdict.State, len(rec.Messages), len(rec.Attempts), len(rec.Evidence), len(rec.Spans), len(rec.Steps), len(rec.Gaps))}
+	s.Trace = &trace{run, id}
 	return nil
 }

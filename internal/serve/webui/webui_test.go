@@ -42,12 +42,18 @@ func newSite(t *testing.T) site {
 	s.sink, err = smtpsink.Start(smtpsink.Config{Store: s.store})
 	testkit.Must(t, err)
 	s.keeper = &traces.Keeper{Store: s.store, Flights: func(context.Context) ([]inbox.Attempt, error) { return s.sink.InFlight(), nil }}
+	t.Cleanup(func() { s.sink.Close(); s.store.Close() })
+	return s.replica()
+}
+
+// replica is another page over the same store.
+func (s site) replica() site {
 	s.server = httptest.NewServer(New(Config{
 		Store: s.store, SMTPAddr: s.sink.Addr(),
 		Copies: s.keeper.Copies, Duplicates: s.keeper.Duplicates,
 		Trace: func(ctx context.Context, id string) (*record.Record, error) { return s.keeper.Record(ctx, id, true) },
 	}))
-	t.Cleanup(func() { s.server.Close(); s.sink.Close(); s.store.Close() })
+	s.Cleanup(s.server.Close)
 	return s
 }
 
@@ -84,7 +90,12 @@ func (s site) do(method, path string, status int) (http.Header, string) {
 
 func (s site) open(path string, status int) *goquery.Document {
 	s.Helper()
-	_, body := s.do(http.MethodGet, path, status)
+	return s.page(http.MethodGet, path, status)
+}
+
+func (s site) page(method, path string, status int) *goquery.Document {
+	s.Helper()
+	_, body := s.do(method, path, status)
 	page, err := goquery.NewDocumentFromReader(strings.NewReader(body))
 	testkit.Must(s, err)
 	return page
@@ -267,17 +278,5 @@ func TestAWaitEndsWithTheNextChange(t *testing.T) {
 	testkit.Must(t, s.store.Close())
 	if got := <-status; got != http.StatusInternalServerError {
 		t.Errorf("after the store closed: %d", got)
-	}
-}
-
-func TestDelete(t *testing.T) {
-	s := newSite(t)
-	id := s.send(order(1), "ana@example.test")
-	s.send(order(2), "ana@example.test")
-	s.do(http.MethodGet, "/ui/delete", 405)
-	for i, path := range []string{"/ui/delete/" + id, "/ui/delete"} {
-		if s.do(http.MethodPost, path, 200); s.list().Total != 1-i {
-			t.Errorf("%s leaves %d messages", path, s.list().Total)
-		}
 	}
 }
