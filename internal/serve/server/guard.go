@@ -69,6 +69,12 @@ func fromAnotherSite(r *http.Request) bool {
 	return site != "" && site != "none" && (r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Mode") != "navigate")
 }
 
+// isLinkFromAnotherSite picks out the one request of another site that the guard lets through.
+func isLinkFromAnotherSite(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return r.Header.Get("Sec-Fetch-Mode") == "navigate" && site != "none" && site != "same-origin"
+}
+
 // shareWith lets an allowed origin read the response, and says whether it answered a preflight.
 func shareWith(origin string, w http.ResponseWriter, r *http.Request) bool {
 	h := w.Header()

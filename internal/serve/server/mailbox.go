@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"slices"
-	"strconv"
 	"time"
 	_ "time/tzdata" // containers often have no zone files
 
@@ -32,7 +30,7 @@ func (x *exchange) query(text string) search.Query {
 		if x.r.Method != http.MethodGet || x.r.URL.Path == "/api/v1/wait" {
 			err = cmp.Or(err, problem)
 		}
-		x.w.Header().Add("Warning", "299 sentproof "+strconv.QuoteToASCII(problem.Error()))
+		x.warn(problem)
 	}
 	if err != nil {
 		x.fail(badRequest("%v", err))
@@ -66,6 +64,10 @@ func (s *Server) list(x *exchange, q search.Query) error {
 	if err != nil {
 		return err
 	}
+	tags, err := s.tagNames(x.r.Context())
+	if err != nil {
+		return err
+	}
 	if q.IsEmpty() {
 		stats.Messages, stats.Unread = page.Total, page.Unread
 	}
@@ -74,7 +76,7 @@ func (s *Server) list(x *exchange, q search.Query) error {
 	encoder := json.NewEncoder(out)
 	fmt.Fprintf(out, `{"total":%d,"unread":%d,"messages_count":%d,"messages_unread":%d,"start":%d,"cursor":%d,"messages":[`,
 		stats.Messages, stats.Unread, page.Total, page.Unread, start, stats.End)
-	count, tags := 0, []string{}
+	count := 0
 	for m, err := range s.store.Each(x.r.Context(), page.Items) {
 		if err != nil && count == 0 {
 			return err
@@ -83,16 +85,14 @@ func (s *Server) list(x *exchange, q search.Query) error {
 			fmt.Fprint(out, ",")
 		}
 		if err == nil {
-			doc := s.summary(s.finder.Mail(m))
-			tags, err = append(tags, doc.Tags...), encoder.Encode(doc)
+			err = encoder.Encode(s.summary(s.finder.Mail(m)))
 		}
 		if err != nil {
 			panic(http.ErrAbortHandler) // a list that is cut short must not look whole
 		}
 	}
-	slices.Sort(tags)
 	fmt.Fprintf(out, `],"count":%d,"tags":`, count)
-	_ = encoder.Encode(slices.Compact(tags))
+	_ = encoder.Encode(tags)
 	fmt.Fprintln(out, "}")
 	_ = out.Flush() // the client has left
 	return nil

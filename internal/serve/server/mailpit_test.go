@@ -1,8 +1,10 @@
 package server
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/mail"
 	"net/smtp"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
@@ -190,5 +193,75 @@ func TestSendStoresAMessage(t *testing.T) {
 	testkit.Must(t, json.Unmarshal([]byte(res.body), &sent))
 	if m := get[message](f, "/api/v1/message/"+sent.ID); m.Subject != "Hi" || get[listing](f, searchFor("tag:api")).Found != 1 {
 		t.Errorf("got %+v", m)
+	}
+}
+
+func TestBodiesKeepTheLineEndsThatTheyWereSentWith(t *testing.T) {
+	t.Parallel()
+	f := start(t, Config{})
+	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) + "\r\n" }
+	for _, c := range []struct{ charset, encoding, body, want string }{
+		{"utf-8", "7bit", "a\r\nb\r\n", "a\r\nb\r\n"},
+		{"utf-8", "base64", encoded("a\nb\n"), "a\nb\n"},
+		{"utf-8", "base64", encoded("a\r\nb\nc\rd"), "a\r\nb\nc\rd"},
+		{"iso-8859-1", "quoted-printable", "=E9=0Ab=\r\nc\r\n", "é\nbc\r\n"},
+		{"utf-16le", "base64", encoded("a\x00\r\x00\n\x00b\x00\n\x00"), "a\r\nb\n"},
+	} {
+		for _, kind := range []string{"plain", "html"} {
+			head := fmt.Sprintf("Content-Type: text/%s; charset=%s\r\nContent-Transfer-Encoding: %s\r\n\r\n", kind, c.charset, c.encoding)
+			testkit.Must(t, f.trySend(head+c.body, "ana@example.test"))
+			m := get[message](f, "/api/v1/message/latest")
+			got := map[string][]string{
+				"plain": {m.Text, f.do("GET /view/latest.txt", "").body}, "html": {m.HTML, f.do("GET /view/latest.html", "").body},
+			}
+			testkit.Equal(t, head, got[kind], []string{c.want, c.want})
+		}
+	}
+}
+
+func TestHeadersAndViewsAreCompletedAsInMailpit(t *testing.T) {
+	t.Parallel()
+	f := start(t, Config{})
+	f.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	opens := func(target string) string { return f.want(302, "", "GET "+target, "").header.Get("Location") }
+	headers := func() map[string][]string { return get[map[string][]string](f, "/api/v1/message/latest/headers") }
+	testkit.Equal(t, "with no mail", opens("/view/latest"), "/")
+
+	f.sendOrder()
+	id := get[message](f, "/api/v1/message/latest").ID
+	testkit.Equal(t, "Bcc", headers()["Bcc"], []string{"hidden@example.test"})
+	testkit.Equal(t, "Return-Path", headers()["Return-Path"], []string{"<bounce@example.test>"})
+	f.want(200, `<img src="/api/v1/message/`+id+`/part/1.2">`, "GET /view/latest.html", "")
+
+	testkit.Must(t, f.trySend(letter("ana@example.test", "both", "Bcc: Bo <bo@example.test>"), "bo@example.test", "cy@example.test"))
+	testkit.Equal(t, "Bcc", headers()["Bcc"], []string{"Bo <bo@example.test>, cy@example.test"})
+	f.send("ana@example.test", "none hidden")
+	testkit.Equal(t, "Bcc", headers()["Bcc"], nil)
+
+	testkit.Equal(t, "by a search", opens("/view/latest?query=subject:order"), "/message/"+id)
+	testkit.Equal(t, "by ID", opens("/view/"+id), "/message/"+id)
+	f.want(404, "no message", "GET /view/nope", "")
+}
+
+func TestOnlyReferencesToPartsBecomePaths(t *testing.T) {
+	t.Parallel()
+	parts := []inbox.Attachment{{Part: "1.2", ContentID: "Logo@shop"}, {Part: "1.3"}}
+	const path = "/api/v1/message/m/part/2"
+	for html, want := range map[string]string{
+		`<img src=CID:logo%40shop>`:                   `<img src=` + path + `>`,
+		`<p style="background: url('cid:logo@shop')"`: `<p style="background: url('` + path + `')"`,
+		`<img src="cid:logo@shop2"> cid:logo@shop`:    `<img src="cid:logo@shop2"> cid:logo@shop`,
+	} {
+		testkit.Equal(t, html, withPartURLs(html, "m", parts), want)
+	}
+}
+
+func TestSendTakesAttachmentsInEachFormThatOpenAPINames(t *testing.T) {
+	t.Parallel()
+	f := start(t, Config{})
+	for _, content := range []string{`"aGk="`, `"data:text/plain;base64,aGk="`, `[104, 105]`, `{"type": "Buffer", "data": [104, 105]}`} {
+		f.want(200, "ID", "POST /api/v1/send", `{"from": {"email": "Shop <shop@example.test>"}, "Bcc": ["ana@example.test"], "Text": "Hello",
+			"Headers": {"X-Order": 42}, "Attachments": [{"Filename": "a.txt", "Content": `+content+`}]}`, "Content-Type", "application/json")
+		testkit.Equal(t, content, f.do("GET /api/v1/message/latest/part/2", "").body, "hi")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/serve/search"
 	"github.com/sentproof/sentproof/internal/serve/store"
@@ -60,10 +61,25 @@ func (s *Server) showMessage(x *exchange, m *search.Mail) error {
 	return answer(x, s.message(m))
 }
 
+// showHeaders adds what the envelope says and the header does not, as Mailpit does. showRaw adds nothing.
 func showHeaders(x *exchange, m *search.Mail) error {
 	header := textproto.MIMEHeader{}
 	for _, f := range m.Fields() {
 		header.Add(f.Name(), f.Raw())
+	}
+	if header["Return-Path"] == nil && m.Envelope.From != "" {
+		header.Set("Return-Path", "<"+m.Envelope.From+">")
+	}
+	written := 0
+	for _, f := range m.Fields().Named("Bcc") {
+		written += len(f.Addresses())
+	}
+	var hidden []string
+	for _, recipient := range m.Addresses("Bcc")[written:] {
+		hidden = append(hidden, recipient.Address)
+	}
+	if hidden != nil {
+		header.Set("Bcc", strings.Trim(strings.Join(append(header["Bcc"], hidden...), ", "), ", "))
 	}
 	return answer(x, header)
 }
@@ -75,17 +91,24 @@ func showRaw(x *exchange, m *search.Mail) error {
 	return x.send(plainText, m.Raw)
 }
 
-func downloadPart(x *exchange, m *search.Mail) error {
-	want := x.r.PathValue("part")
+func findPart(m *search.Mail, id string) (inbox.Attachment, error) {
 	ids := []string{}
 	for _, a := range m.Decode().Attachments {
-		if partID(a) == want {
-			x.download(cmp.Or(a.Filename, "part-"+want))
-			return x.send(cmp.Or(mime.FormatMediaType(a.ContentType, nil), "application/octet-stream"), a.Data)
+		if partID(a) == id {
+			return a, nil
 		}
 		ids = append(ids, partID(a))
 	}
-	return problemf(http.StatusNotFound, "the message has no part %q; its attachments are %q", want, ids)
+	return inbox.Attachment{}, problemf(http.StatusNotFound, "the message has no part %q; its attachments are %q", id, ids)
+}
+
+func downloadPart(x *exchange, m *search.Mail) error {
+	a, err := findPart(m, x.r.PathValue("part"))
+	if err != nil {
+		return err
+	}
+	x.download(cmp.Or(a.Filename, "part-"+partID(a)))
+	return x.send(cmp.Or(mime.FormatMediaType(a.ContentType, nil), "application/octet-stream"), a.Data)
 }
 
 // download has a browser save the response, under a name that holds no path.
@@ -94,9 +117,26 @@ func (x *exchange) download(filename string) {
 	x.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
 }
 
+// openInbox sends a browser from Mailpit's address for a message to the inbox's.
+func (s *Server) openInbox(x *exchange, id string) error {
+	m, err := s.find(x, id)
+	switch p, _ := errors.AsType[problem](err); {
+	case err == nil:
+		http.Redirect(x.w, x.r, "/message/"+m.ID, http.StatusFound)
+	case id == "latest" && p.status == http.StatusNotFound:
+		http.Redirect(x.w, x.r, "/", http.StatusFound)
+	default:
+		return err
+	}
+	return nil
+}
+
 func (s *Server) view(x *exchange) error {
 	file := x.r.PathValue("file")
 	kind, remote := path.Ext(file), x.flag("remote")
+	if kind == "" {
+		return s.openInbox(x, file)
+	}
 	if kind != ".html" && kind != ".txt" {
 		return problemf(http.StatusNotFound, "ask for /view/ID.html or /view/ID.txt")
 	}
@@ -105,20 +145,22 @@ func (s *Server) view(x *exchange) error {
 		return err
 	}
 	content, header := m.Decode(), x.w.Header()
+	text, html := bodies(m.Raw, content)
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("Content-Security-Policy", inert)
 	switch {
 	case kind == ".txt":
-		return x.send(plainText, []byte(plainBody(content)))
+		return x.send(plainText, []byte(text))
 	case content.HTML == "":
 		return problemf(http.StatusNotFound, "the message has no HTML part")
 	}
 	header.Set("Content-Security-Policy", view.MailPolicy(remote))
 	header.Add("Vary", "Accept")
-	// A program gets the HTML as it was sent. A browser needs more than the policy to load nothing.
-	page := content.HTML
+	// A program gets the HTML much as it was sent. A browser needs more than the policy to load nothing.
 	if strings.Contains(x.r.Header.Get("Accept"), "text/html") {
-		page = view.SafeHTML(content, view.MailOptions{Remote: remote})
+		html = view.SafeHTML(content, view.MailOptions{Remote: remote})
+	} else {
+		html = withPartURLs(html, m.ID, content.Attachments)
 	}
-	return x.send("text/html; charset=utf-8", []byte(page))
+	return x.send("text/html; charset=utf-8", []byte(html))
 }

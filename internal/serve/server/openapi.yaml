@@ -82,7 +82,7 @@ paths:
     get:
       operationId: getHeaders
       tags: [mailpit]
-      summary: Get a message's header fields, unfolded but not decoded.
+      summary: Get a message's header fields, unfolded but not decoded. Bcc and Return-Path are completed from the envelope.
       responses:
         "200":
           description: The values under each name, which is spelled like Message-Id.
@@ -109,6 +109,133 @@ paths:
       responses:
         "200": {description: The part's decoded bytes., content: {"*/*": {}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/message/{id}/part/{part}/thumb:
+    parameters:
+      - $ref: "#/components/parameters/message"
+      - {name: part, in: path, required: true, description: An attachment's PartID., schema: {type: string}}
+    get:
+      operationId: getThumbnail
+      tags: [mailpit]
+      summary: Get a picture of an attached image, 180 by 120 pixels.
+      responses:
+        "200": {description: "The picture. For what cannot be drawn it is blank, and the header Warning says why.", content: {image/jpeg: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/message/{id}/html-check:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    get:
+      operationId: checkHTML
+      tags: [mailpit]
+      summary: Say which mail clients lack the message's HTML and CSS. It is advice.
+      responses:
+        "200": {description: The report., content: {application/json: {schema: {$ref: "#/components/schemas/HTMLCheck"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/message/{id}/link-check:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    get:
+      operationId: checkLinks
+      tags: [mailpit]
+      summary: Ask for each link and image with HEAD, where the host rules allow it.
+      parameters:
+        - {name: follow, in: query, description: Follow redirects., schema: {type: boolean}}
+        - {name: spare, in: query, description: "Leave out the call to action and unsubscribe links, which a request may spend.", schema: {type: boolean}}
+      responses:
+        "200": {description: The report., content: {application/json: {schema: {$ref: "#/components/schemas/LinkCheck"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/message/{id}/sa-check:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    get:
+      operationId: checkSpam
+      tags: [mailpit]
+      summary: Get a score from the SpamAssassin that --spamd names. Status 501 says that there is none, and 502 that it failed.
+      responses:
+        "200": {description: The report., content: {application/json: {schema: {$ref: "#/components/schemas/SpamCheck"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tags:
+    get:
+      operationId: listTags
+      tags: [mailpit]
+      summary: List the tags that messages have.
+      responses:
+        "200": {description: The names., content: {application/json: {schema: {$ref: "#/components/schemas/Strings"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: setTags
+      tags: [mailpit]
+      summary: Replace the tags of the messages with these IDs.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: {IDs: {$ref: "#/components/schemas/Strings"}, Tags: {$ref: "#/components/schemas/Strings"}}}
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tags/{tag}:
+    parameters: [{name: tag, in: path, required: true, schema: {type: string}}]
+    put:
+      operationId: renameTag
+      tags: [mailpit]
+      summary: Rename a tag on every message.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [Name], properties: {Name: {type: string}}}
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteTag
+      tags: [mailpit]
+      summary: Take a tag off every message.
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/chaos:
+    get:
+      operationId: getChaos
+      tags: [mailpit]
+      summary: Say whether every sender, recipient or login is refused.
+      responses:
+        "200": {description: The triggers., content: {application/json: {schema: {$ref: "#/components/schemas/Chaos"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: setChaos
+      tags: [mailpit]
+      summary: Set all three triggers. One that is left out is turned off.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Chaos"}
+      responses:
+        "200": {description: The triggers., content: {application/json: {schema: {$ref: "#/components/schemas/Chaos"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/webui:
+    get:
+      operationId: getFeatures
+      tags: [mailpit]
+      summary: Say which features are on.
+      responses:
+        "200": {description: The features., content: {application/json: {schema: {$ref: "#/components/schemas/Features"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/events:
+    get:
+      operationId: events
+      tags: [mailpit]
+      summary: Open a websocket that tells of changes to the mail.
+      responses:
+        "101":
+          description: >-
+            Each frame is a JSON object with Type and Data. "new" has a Summary, "update" has ID, Read and Tags, "delete" has ID,
+            and "stats" has Total, Unread and Version. "truncate" says that all mail was deleted, and "prune" that too much changed to name.
+        default: {$ref: "#/components/responses/Problem"}
+  /view/{id}:
+    parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
+    get:
+      operationId: openInbox
+      tags: [mailpit]
+      summary: Open a message in the inbox.
+      responses:
+        "302": {description: "The message's page or, if nothing is the latest, the list."}
+        default: {$ref: "#/components/responses/Problem"}
   /view/{id}.html:
     parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
     get:
@@ -117,7 +244,7 @@ paths:
       summary: Show the HTML body in a sandbox.
       parameters: [{name: remote, in: query, description: Load remote images., schema: {type: boolean}}]
       responses:
-        "200": {description: "The body; for a request that accepts text/html by name, without anything active.", content: {text/html: {schema: {type: string}}}}
+        "200": {description: "The body, with paths in place of cid: URLs. For a request that accepts text/html by name, it has nothing active.", content: {text/html: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
   /view/{id}.txt:
     parameters: [$ref: "#/components/parameters/message", $ref: "#/components/parameters/query"]
@@ -140,6 +267,9 @@ paths:
       operationId: send
       tags: [mailpit]
       summary: Compose a message and store it. Nothing is relayed.
+      description: >-
+        It needs From and at least one recipient in To, Cc or Bcc, and takes 1,000 recipients at most. Keys may be in any case,
+        and unknown ones are ignored. The size limit is that of SMTP, and faults apply as they do to a provider's API.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Draft"}}}}
       responses:
         "200":
@@ -156,14 +286,19 @@ paths:
       operationId: wait
       tags: [sentproof]
       summary: Wait until a search finds a message after a cursor. Status 408 says that none came in time.
+      description: >-
+        The answer is a list of whole messages, none of which is marked as read. Without "after" it matches mail that is
+        already there, such as that of an earlier test. So take the cursor from /api/v1/info before you act, and give each
+        answer's cursor to the next wait. Without "query" any message matches.
       parameters:
         - $ref: "#/components/parameters/query"
         - $ref: "#/components/parameters/tz"
         - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/store"
         - $ref: "#/components/parameters/timeout"
       responses:
         "200":
-          description: The matches so far, oldest first and at most 50, and the cursor to wait after next.
+          description: The matches so far, oldest first. The list ends at 50, or once it has passed 32 MiB of mail.
           content:
             application/json:
               schema:
@@ -172,7 +307,8 @@ paths:
                 properties:
                   messages: {type: array, minItems: 1, items: {$ref: "#/components/schemas/Message"}}
                   partial: {type: boolean, description: The time ran out before the oldest messages were searched.}
-                  cursor: {type: integer}
+                  cursor: {type: integer, description: "That of the last message here. Give it as after, for the rest and for later mail."}
+        "408": {$ref: "#/components/responses/Problem"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/traces/{id}:
     get:
@@ -499,7 +635,7 @@ components:
         messages_unread: {type: integer}
         start: {type: integer}
         count: {type: integer, description: Messages on this page.}
-        tags: {$ref: "#/components/schemas/Strings", description: The tags on this page.}
+        tags: {$ref: "#/components/schemas/Strings", description: The tags of all messages in the store.}
         cursor: {type: integer, description: The store's newest cursor.}
         messages: {type: array, items: {$ref: "#/components/schemas/Summary"}}
     Info:
@@ -512,11 +648,72 @@ components:
         DatabaseSize: {type: integer}
         Messages: {type: integer}
         Unread: {type: integer}
-        Tags: {type: object, description: Always empty.}
+        Tags: {type: object, description: How many messages have each tag., additionalProperties: {type: integer}}
         RuntimeStats: {type: object, additionalProperties: {type: integer}}
         cursor: {type: integer}
-    Person: {type: object, required: [Email], properties: {Email: {type: string}, Name: {type: string}}}
-    People: {type: array, items: {$ref: "#/components/schemas/Person"}}
+    HTMLCheck:
+      type: object
+      additionalProperties: false
+      required: [Warnings, Platforms, Total, data_date, credit]
+      properties:
+        Warnings: {$ref: "#/components/schemas/Objects", description: "The features that some client lacks, each with its Slug, Title, Results and Score."}
+        Platforms: {type: object, additionalProperties: {$ref: "#/components/schemas/Strings"}}
+        Total: {type: object, required: [Tests, Nodes, Supported, Partial, Unsupported], additionalProperties: {type: number}}
+        data_date: {type: string, format: date}
+        credit: {type: string}
+    LinkCheck:
+      type: object
+      required: [Errors, Links]
+      properties:
+        Errors: {type: integer, description: "The links that are not known to work, except those that were spared."}
+        Links:
+          type: array
+          items:
+            type: object
+            required: [URL, StatusCode, Status, outcome, detail]
+            properties:
+              URL: {type: string}
+              StatusCode: {type: integer, description: "0 without an answer, and 451 for a host that is not allowed."}
+              Status: {type: string}
+              outcome: {enum: [ok, broken, no_answer, not_checked]}
+              detail: {type: string}
+    SpamCheck:
+      type: object
+      required: [IsSpam, Score, Rules, Error, threshold]
+      properties:
+        IsSpam: {type: boolean}
+        Score: {type: number}
+        Rules: {type: array, items: {type: object, properties: {Score: {type: number}, Name: {type: string}, Description: {type: string}}}}
+        Error: {const: ""}
+        threshold: {type: number, description: The score from which this spamd calls mail spam.}
+    Trigger:
+      type: object
+      additionalProperties: false
+      properties: {ErrorCode: {type: integer, minimum: 400, maximum: 599}, Probability: {enum: [0, 100]}}
+    Chaos:
+      type: object
+      additionalProperties: false
+      properties:
+        Sender: {$ref: "#/components/schemas/Trigger"}
+        Recipient: {$ref: "#/components/schemas/Trigger"}
+        Authentication: {$ref: "#/components/schemas/Trigger"}
+    Features:
+      type: object
+      additionalProperties: false
+      properties:
+        Label: {const: ""}
+        MessageRelay: {type: object, properties: {Enabled: {const: false}}}
+        SpamAssassin: {type: boolean, description: The server has --spamd.}
+        ChaosEnabled: {const: true}
+        DuplicatesIgnored: {const: false}
+        HideDeleteAllButton: {const: false}
+    Person:
+      type: object
+      required: [Email]
+      properties:
+        Email: {type: string, description: "An address. It may have a name, as in Ana <ana@example.test>, or be a list of them."}
+        Name: {type: string}
+    People: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Person"}}
     Draft:
       type: object
       required: [From]
@@ -529,14 +726,20 @@ components:
         Subject: {type: string}
         Text: {type: string}
         HTML: {type: string}
-        Headers: {type: object, additionalProperties: {type: string}}
-        Tags: {$ref: "#/components/schemas/Strings"}
+        Headers: {type: object, description: "Further fields, such as X-Trace-ID.", additionalProperties: {type: [string, number, boolean]}}
+        Tags: {$ref: "#/components/schemas/Strings", description: They become X-Tags.}
         Attachments:
           type: array
+          maxItems: 1000
           items:
             type: object
-            required: [Content, Filename]
-            properties: {Content: {type: string, contentEncoding: base64}, Filename: {type: string}, ContentType: {type: string}, ContentID: {type: string}}
+            properties:
+              Content:
+                type: [string, array, object]
+                description: "Base64, a data: URL in base64, an array of bytes, or a Node.js Buffer as JSON.stringify writes it."
+              Filename: {type: string}
+              ContentType: {type: string, description: "Without it, the type goes by the file's name."}
+              ContentID: {type: string, description: "It makes the part inline, for cid: URLs."}
     Trace:
       type: object
       additionalProperties: false
@@ -602,6 +805,7 @@ components:
         do: {type: [string, integer], description: "drop, stall, greylist, rate_limit or a reply code."}
         to: {type: string}
         times: {type: integer}
+        always: {type: boolean, description: "Fire every time, in place of times."}
         after: {type: integer}
         for: {type: [string, integer], description: "Such as 2s, or nanoseconds."}
         fired: {type: integer, readOnly: true}

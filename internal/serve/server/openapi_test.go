@@ -51,7 +51,8 @@ func holdToOpenAPI(t *testing.T, req *http.Request, res *http.Response, body []b
 	testkit.Must(t, err)
 	for path, operations := range s.Paths {
 		operation := operations[strings.ToLower(req.Method)]
-		if operation == nil || !regexp.MustCompile("^"+pathParameter.ReplaceAllString(path, "[^/]+")+"$").MatchString(req.URL.Path) {
+		isBody := path == "/view/{id}" && strings.Contains(req.URL.Path, ".")
+		if operation == nil || isBody || !regexp.MustCompile("^"+pathParameter.ReplaceAllString(path, "[^/]+")+"$").MatchString(req.URL.Path) {
 			continue
 		}
 		var documented struct{ Responses map[string]*specResponse }
@@ -85,7 +86,7 @@ func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
 		}
 	}
 	served := slices.DeleteFunc(slices.Collect(maps.Keys(f.routes())), func(route string) bool { return route == "GET /view/{file}" })
-	served = append(served, "GET /view/{id}.html", "GET /view/{id}.txt", "GET /livez", "GET /readyz")
+	served = append(served, "GET /view/{id}", "GET /view/{id}.html", "GET /view/{id}.txt", "GET /livez", "GET /readyz")
 	if diff := gocmp.Diff(slices.Sorted(slices.Values(served)), slices.Sorted(slices.Values(documented))); diff != "" {
 		t.Errorf("-served +documented:\n%s", diff)
 	}
@@ -103,11 +104,7 @@ func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
 func TestRoutesThatAreNotServedSayWhy(t *testing.T) {
 	t.Parallel()
 	f := start(t, Config{})
-	for path, why := range notCovered() {
-		for _, method := range []string{"GET ", "POST ", "PUT "} {
-			f.want(501, "is not covered: "+why, method+pathParameter.ReplaceAllString(path, "x"), "")
-		}
-	}
+	f.want(501, "never relays mail", "POST /api/v1/message/x/release", "")
 	f.want(404, "openapi.yaml lists the routes", "GET /api/v2/messages", "")
 	if res := f.want(405, "takes DELETE, GET, PUT, not POST", "POST /api/v1/messages", ""); res.header.Get("Allow") == "" {
 		t.Error("a 405 has no Allow")

@@ -17,6 +17,7 @@ var openAPI []byte
 
 // routes maps the API's patterns to their handlers. A test keeps openapi.yaml in step with it.
 func (s *Server) routes() map[string]http.Handler {
+	chaos := &chaos{sink: s.sink}
 	return map[string]http.Handler{
 		"GET /api/v1/messages":                 handler(s.listMessages),
 		"PUT /api/v1/messages":                 handler(s.setRead),
@@ -30,6 +31,20 @@ func (s *Server) routes() map[string]http.Handler {
 		"GET /view/{file}":                     handler(s.view),
 		"GET /api/v1/info":                     handler(s.info),
 		"POST /api/v1/send":                    s.sink.ProviderHandler(),
+
+		"GET /api/v1/message/{id}/part/{part}/thumb": s.withMail(s.showThumbnail),
+		"GET /api/v1/message/{id}/html-check":        s.withMail(checkHTML),
+		"GET /api/v1/message/{id}/link-check":        s.withMail(s.checkLinks),
+		"GET /api/v1/message/{id}/sa-check":          s.withMail(s.checkSpam),
+
+		"GET /api/v1/tags":          handler(s.listTags),
+		"PUT /api/v1/tags":          handler(s.setTags),
+		"PUT /api/v1/tags/{tag}":    handler(s.renameTag),
+		"DELETE /api/v1/tags/{tag}": handler(s.deleteTag),
+		"GET /api/v1/chaos":         handler(chaos.show),
+		"PUT /api/v1/chaos":         handler(chaos.set),
+		"GET /api/v1/webui":         handler(s.showFeatures),
+		"GET /api/events":           s.events(),
 
 		"GET /api/v1/wait":           handler(s.wait),
 		"GET /api/v1/traces/{id}":    handler(s.showTrace),
@@ -57,23 +72,6 @@ func (s *Server) routes() map[string]http.Handler {
 	}
 }
 
-// notCovered maps the rest of Mailpit's paths to why, or to what serves instead.
-func notCovered() map[string]string {
-	const tags = "tags come from X-Tags and plus addresses, and cannot be listed or edited"
-	return map[string]string{
-		"/api/v1/message/{id}/release":           "sentproof never relays mail",
-		"/api/v1/message/{id}/link-check":        "sentproof fetches no link by itself; the message's links and findings are in GET /api/v1/message/{id}",
-		"/api/v1/message/{id}/html-check":        "the message's findings are in GET /api/v1/message/{id}",
-		"/api/v1/message/{id}/sa-check":          "sentproof has no spam filter",
-		"/api/v1/message/{id}/part/{part}/thumb": "download the part itself",
-		"/api/v1/tags":                           tags,
-		"/api/v1/tags/{tag}":                     tags,
-		"/api/v1/chaos":                          "use /api/v1/faults",
-		"/api/v1/webui":                          "use /api/v1/info",
-		"/api/events":                            "use /api/v1/wait",
-	}
-}
-
 func (s *Server) handler(g guard) http.Handler {
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
@@ -89,11 +87,9 @@ func (s *Server) handler(g guard) http.Handler {
 			return problemf(http.StatusMethodNotAllowed, "%s takes %s, not %s", path, allow, x.r.Method)
 		}))
 	}
-	for path, instead := range notCovered() {
-		mux.Handle(path, handler(func(*exchange) error {
-			return problemf(http.StatusNotImplemented, "Mailpit's %s is not covered: %s", path, instead)
-		}))
-	}
+	mux.Handle("/api/v1/message/{id}/release", handler(func(*exchange) error {
+		return problemf(http.StatusNotImplemented, "Mailpit's release is not covered: sentproof never relays mail")
+	}))
 	mux.Handle("/api/", handler(func(x *exchange) error {
 		return problemf(http.StatusNotFound, "there is no route %q; /api/v1/openapi.yaml lists the routes", x.r.URL.Path)
 	}))

@@ -89,9 +89,10 @@ func (s *Server) summary(m *search.Mail) summary {
 
 func (s *Server) message(m *search.Mail) message {
 	content := m.Decode()
+	text, html := bodies(m.Raw, content)
 	doc := message{
 		head: s.head(m), ReturnPath: m.Envelope.From, Date: cmp.Or(content.Date, m.Received), ListUnsubscribe: describeUnsubscribe(m, content),
-		Text: plainBody(content), HTML: withCRLF(content.HTML), Inline: []attachment{}, Attachments: []attachment{},
+		Text: text, HTML: html, Inline: []attachment{}, Attachments: []attachment{},
 		Received: m.Received, Links: orEmpty(content.Links), Codes: orEmpty(content.Codes), Findings: orEmpty(content.Findings), Provider: m.Provider,
 	}
 	if content.CTA != nil {
@@ -108,23 +109,6 @@ func (s *Server) message(m *search.Mail) message {
 		}
 	}
 	return doc
-}
-
-// withCRLF gives a body the line ends that it has on the wire, and so in Mailpit.
-func withCRLF(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
-
-// plainBody makes text of HTML-only mail, links included, because suites look for their link in Text.
-func plainBody(content inbox.Content) string {
-	if content.Text != "" || content.HTML == "" {
-		return withCRLF(content.Text)
-	}
-	lines := []string{content.Visible, ""}
-	for _, link := range content.Links {
-		if link.Source == inbox.SourceHTML {
-			lines = append(lines, strings.TrimSpace(link.Text+" ( "+link.URL+" )"))
-		}
-	}
-	return withCRLF(strings.TrimSpace(strings.Join(lines, "\n")))
 }
 
 var bracketed = regexp.MustCompile(`<([^<>]+)>`)

@@ -42,6 +42,8 @@ type LinkResult struct {
 	Outcome Outcome      `json:"outcome"`
 	Detail  string       `json:"detail"`
 	Hops    []record.Hop `json:"hops"`
+	// Spared says that the link was left out because a request may spend it.
+	Spared bool `json:"-"`
 }
 
 func (r LinkResult) String() string {
@@ -84,7 +86,7 @@ func (n *Network) CheckLinks(ctx context.Context, content inbox.Content, check L
 	for i := range results {
 		result := &results[i]
 		if reason := spared[withoutTracking(result.URL)]; reason != "" {
-			result.Outcome, result.Detail = NotChecked, reason
+			result.Outcome, result.Detail, result.Spared = NotChecked, reason, true
 			continue
 		}
 		group.Go(func() error { n.checkLink(ctx, result, check); return nil })

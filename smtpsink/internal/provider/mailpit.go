@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"strings"
@@ -24,9 +25,19 @@ type mailpitRequest struct {
 	Headers             map[string]scalar
 	Tags                list[string]
 	Attachments         list[struct {
-		Content                          binary
+		Content                          mailpitContent
 		Filename, ContentType, ContentID string
 	}]
+}
+
+// mailpitContent may also be a data: URL, as a browser's FileReader writes it.
+type mailpitContent binary
+
+func (c *mailpitContent) UnmarshalJSON(data []byte) error {
+	if _, encoded, ok := bytes.Cut(data, []byte(";base64,")); ok && bytes.HasPrefix(data, []byte(`"data:`)) {
+		data = append([]byte(`"`), encoded...)
+	}
+	return (*binary)(c).UnmarshalJSON(data)
 }
 
 func readMailpit(c *Call, _ *http.Request, body []byte) *Refusal {
