@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/sentproof/sentproof/internal/serve/server"
@@ -71,7 +72,10 @@ func (c *serveCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	limitGarbage(50)
+	// The ballast is never touched, so it takes no memory. It keeps a small heap from being collected all the time.
+	ballast := make([]byte, 24<<20)
+	defer runtime.KeepAlive(ballast)
+	limitGarbage(25)
 	s, err := server.Start(config)
 	if err != nil {
 		return err

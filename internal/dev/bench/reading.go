@@ -119,12 +119,16 @@ func (b *bench) indexRow(ctx context.Context) ([]comparison, error) {
 		return nil, err
 	}
 	lag := time.Since(began).Seconds()
-	file, err := os.Stat(filepath.Join(p.cmd.Dir, "data", "sentproof.index"))
-	if err != nil {
-		return nil, err
+	var size int64
+	for _, name := range []string{"sentproof.index", "sentproof.index-wal"} {
+		file, err := os.Stat(filepath.Join(p.cmd.Dir, "data", name))
+		if err != nil {
+			return nil, err
+		}
+		size += file.Size()
 	}
 	return []comparison{
-		{measure: fmt.Sprintf("The index of %d messages", b.stored), unit: "MB", ours: float64(file.Size()) / 1e6, other: "the mail", theirs: float64(sent.Bytes) / 1e6},
+		{measure: fmt.Sprintf("The index of %d messages", b.stored), unit: "MB", ours: float64(size) / 1e6, other: "the mail", theirs: float64(sent.Bytes) / 1e6},
 		{measure: "The index catches up after that burst", unit: "s", ours: lag, other: "the burst", theirs: sent.Took.Seconds()},
 	}, nil
 }

@@ -34,7 +34,7 @@ type catalog struct {
 	first [kinds]int
 
 	seed     maphash.Seed
-	newest   map[uint64]uint32
+	newest   map[keyHash]uint32
 	postings []posting
 
 	// marks holds the flags and tags of the messages that have any, and tagged the messages of each folded tag.
@@ -62,7 +62,7 @@ type tagged struct {
 
 func newCatalog() *catalog {
 	return &catalog{
-		seed: maphash.MakeSeed(), newest: map[uint64]uint32{}, postings: make([]posting, 1),
+		seed: maphash.MakeSeed(), newest: map[keyHash]uint32{}, postings: make([]posting, 1),
 		marks: map[inbox.Cursor]marks{}, tagged: map[string]*tagged{},
 	}
 }
@@ -107,12 +107,20 @@ func (c *catalog) add(r *record) {
 	slot := uint32(len(c.entries))
 	c.entries = append(c.entries, entry{cursor: r.Cursor, time: r.Received.UnixNano(), size: uint32(r.Size), kind: r.kind})
 	for _, k := range r.keys {
-		c.link(maphash.Comparable(c.seed, k), slot)
+		c.link(c.hash(k), slot)
 	}
 	c.setMarks(&c.entries[slot], marks{r.Flags, r.Tags})
 }
 
-func (c *catalog) link(hash uint64, slot uint32) {
+// keyHash is 64 bits in two halves, so that a map packs it with a uint32 and no padding.
+type keyHash [2]uint32
+
+func (c *catalog) hash(k key) keyHash {
+	h := maphash.Comparable(c.seed, k)
+	return keyHash{uint32(h), uint32(h >> 32)}
+}
+
+func (c *catalog) link(hash keyHash, slot uint32) {
 	older := c.newest[hash]
 	if older != 0 && c.postings[older].slot == slot {
 		return
@@ -162,7 +170,7 @@ func (c *catalog) setState(slot int) {
 func (c *catalog) compact() {
 	entries, newest, postings := c.entries, c.newest, c.postings
 	c.entries = make([]entry, 0, len(entries)-c.dead)
-	c.newest, c.postings, c.dead, c.first = make(map[uint64]uint32, len(newest)/2), make([]posting, 1), 0, [kinds]int{}
+	c.newest, c.postings, c.dead, c.first = make(map[keyHash]uint32, len(newest)/2), make([]posting, 1), 0, [kinds]int{}
 	c.states = [2][]uint64{}
 	moved := make([]uint32, len(entries))
 	for slot, e := range entries {
@@ -211,7 +219,7 @@ func (c *catalog) newestFirst(keys []key, after inbox.Cursor) iter.Seq[*entry] {
 		}
 		chains := make([]uint32, len(keys))
 		for i, k := range keys {
-			chains[i] = c.newest[maphash.Comparable(c.seed, k)]
+			chains[i] = c.newest[c.hash(k)]
 		}
 		for at := chains[0]; at != 0; at = c.postings[at].older {
 			slot := c.postings[at].slot

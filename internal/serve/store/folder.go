@@ -125,7 +125,7 @@ func (f *folder) open(options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if f.reader, err = connect(filepath.Join(f.dir, databaseFile), readers, "busy_timeout(5000)", "query_only(ON)", "cache_size(-1024)"); err != nil {
+	if f.reader, err = connect(filepath.Join(f.dir, databaseFile), readers, "busy_timeout(5000)", "query_only(ON)", "cache_size(-256)"); err != nil {
 		return err
 	}
 	if format == 1 {

@@ -32,7 +32,7 @@ const (
 CREATE TABLE state (owner TEXT NOT NULL, through INTEGER NOT NULL) STRICT;
 CREATE TABLE rarity (counts BLOB NOT NULL) STRICT;
 CREATE VIRTUAL TABLE texts USING fts5(
-	subject, sender, recipients, facts, words, source,
+	words, subject, sender, recipients, facts, source, -- the first column takes the least room
 	tokenize = 'trigram case_sensitive 1', content = '', contentless_delete = 1);
 CREATE VIRTUAL TABLE trigrams USING fts5vocab(texts, instance);`
 )
@@ -101,11 +101,12 @@ func (x *fts) open(ctx context.Context) (err error) {
 		return nil
 	}
 	if x.dir == "" {
-		if x.db, err = sql.Open("sqlite", ":memory:"); err == nil {
+		// The driver's allocator takes twice the size of a small page for it.
+		if x.db, err = sql.Open("sqlite", ":memory:?_pragma=page_size(65536)"); err == nil {
 			x.db.SetMaxOpenConns(1)
 		}
 	} else {
-		x.db, err = connect(filepath.Join(x.dir, indexFile), 1, "locking_mode(EXCLUSIVE)", "journal_mode(WAL)", "synchronous(NORMAL)", "cache_size(-2048)")
+		x.db, err = connect(filepath.Join(x.dir, indexFile), 1, "locking_mode(EXCLUSIVE)", "journal_mode(WAL)", "synchronous(NORMAL)", "cache_size(-1024)")
 	}
 	if err != nil {
 		return err
