@@ -141,4 +141,5 @@ func TestASecondCopy(t *testing.T) {
 	app.ForgotPassword(h.Address("ana"))
 	app.ForgotPassword(h.Address("ana"))
 	h.ExpectMail(harness.Mail{To: h.Address("ana")})
+	h.Drained()
 }

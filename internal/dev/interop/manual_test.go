@@ -4,6 +4,7 @@ package interop
 
 import (
 	"encoding/json"
+	"net/smtp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,7 +35,7 @@ func TestConsoleExamples(t *testing.T) {
 				if want := shownExit(shown); exit != want {
 					t.Errorf("%s exited with %d, and not %d\n%s%s", call, exit, want, stdout, stderr)
 				}
-				testkit.Contains(t, steady(stdout+stderr), strings.Split(steady(shown), "\n")...)
+				testkit.Shows(t, stdout+stderr, shown)
 			}
 		})
 	}
@@ -47,6 +48,8 @@ func readersFolder(t *testing.T, doc string) string {
 	dir := t.TempDir()
 	testkit.Must(t, os.CopyFS(dir, os.DirFS(testkit.Path("testdata", "manual"))))
 	testkit.Must(t, os.Mkdir(filepath.Join(dir, "acceptance"), 0o700))
+	// Node looks for packages beside the link's target.
+	testkit.Must(t, os.Symlink(appPath("agent-node", "agent.mjs"), filepath.Join(dir, "agent.mjs")))
 	files := map[string]string{
 		"acceptance/review.yaml":  testkit.DocBlocks(t, "README.md", "yaml")[0],
 		"acceptance/payment.yaml": testkit.DocBlocks(t, "docs/scenarios.md", "yaml")[0],
@@ -64,16 +67,7 @@ func readersFolder(t *testing.T, doc string) string {
 	return dir
 }
 
-var (
-	namedScenario = regexp.MustCompile("(?s)\n```ya?ml\n(# ([\\w-]+\\.yaml)\n.*?\n)```")
-	// volatile is what differs from run to run: addresses, IDs, ports, times and durations.
-	volatile = regexp.MustCompile(`\.sp[0-9a-f]{12}|[0-9a-f]{16,}|127\.0\.0\.1:\d+|\d\d:\d\d:\d\d(\.\d+)?|\b[\d.]+(m[\d.]+)?[mµ]?s\b`)
-)
-
-// steady takes out of output what differs from run to run, and the spaces that align it.
-func steady(output string) string {
-	return regexp.MustCompile(` +`).ReplaceAllString(volatile.ReplaceAllString(output, "*"), " ")
-}
+var namedScenario = regexp.MustCompile("(?s)\n```ya?ml\n(# ([\\w-]+\\.yaml)\n.*?\n)```")
 
 // shownExit is the exit status that goes with the output that the manual shows.
 func shownExit(shown string) int {
@@ -106,6 +100,19 @@ func TestLoggerExamples(t *testing.T) {
 		testkit.Equal(t, language+" has a time", line.Time.IsZero(), false)
 		h.Evidence().Write([]byte(`{"evidence":"refusal","reason":"an example","trace_id":"` + h.TraceID() + `"}` + "\n"))
 	}
+}
+
+func TestTheExampleOfEvidenceIsOneChain(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t)
+	ana := h.Address("ana")
+	ours := strings.NewReplacer("4bf92f35", h.TraceID(), "ana@example.test", ana)
+	message := "From: shop@example.test\r\nTo: " + ana + "\r\nMessage-ID: <1@shop.example.test>\r\n\r\nHello\r\n"
+	testkit.Must(t, smtp.SendMail(h.SMTPAddr(), nil, "shop@example.test", []string{ana}, []byte(message)))
+	h.Evidence().Write([]byte(ours.Replace(testkit.DocBlocks(t, "docs/evidence.md", "json")[0])))
+	h.ExpectCommand(harness.Command{TemplateVersion: "v3"})
+	h.ExpectMail(harness.Mail{To: ana})
+	h.Drained()
 }
 
 func TestProviderSetUpLines(t *testing.T) {

@@ -52,11 +52,25 @@ func TestGoExamplesRunInAUsersModule(t *testing.T) {
 	out, err := try(t, dir, env, "go", "test", "-v", "-artifacts")
 	testkit.Refused(t, err, "exit status 1")
 	testkit.Contains(t, out, "--- FAIL: TestASecondCopy", "side_effect", "2 copies")
+	testkit.Shows(t, out, testkit.DocBlocks(t, "docs/go-tests.md", "text")[0])
 	for _, test := range regexp.MustCompile(`func (Test\w+)\(t `).FindAllStringSubmatch(examples, -1) {
 		testkit.Contains(t, out, "--- PASS: "+test[1]+" ")
 	}
 	if saved, _ := filepath.Glob(filepath.Join(dir, "_artifacts", "*", "*", "*.eml")); len(saved) != 2 {
 		t.Errorf("the failed test saved %v\n%s", saved, out)
+	}
+}
+
+func TestTheReadmeLinksEveryPage(t *testing.T) {
+	t.Parallel()
+	readme, err := os.ReadFile(testkit.Path("README.md"))
+	testkit.Must(t, err)
+	docs, err := filepath.Glob(testkit.Path("docs", "*.md"))
+	testkit.Must(t, err)
+	for _, doc := range docs {
+		if !strings.Contains(string(readme), "(docs/"+filepath.Base(doc)+") |") {
+			t.Errorf("the README's tables lack %s", filepath.Base(doc))
+		}
 	}
 }
 
