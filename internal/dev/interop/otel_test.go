@@ -150,7 +150,7 @@ func TestVercelAISpans(t *testing.T) {
 
 func TestTheManualsAgentScenario(t *testing.T) {
 	t.Parallel()
-	scenario := strings.Replace(testkit.DocBlocks(t, "docs/opentelemetry.md", "yml")[0], "agent.mjs", appPath("agent-node", "agent.mjs"), 1)
+	scenario := strings.Replace(testkit.DocBlocks(t, "docs/llm-agent.md", "yml")[0], "agent.mjs", appPath("agent-node", "agent.mjs"), 1)
 	dir := t.TempDir()
 	mustRun(t, nil, binary(t), "run", writeFile(t, "agent.yaml", scenario+"within: "+patience.String()+"\n"), "--report", dir)
 	page, err := os.ReadFile(filepath.Join(dir, "index.html"))

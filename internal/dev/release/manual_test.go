@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,10 +86,19 @@ func TestLinksOfTheManualLeadSomewhere(t *testing.T) {
 			target := filepath.Join(filepath.Dir(doc), link[1])
 			_, err := os.Stat(target)
 			page, _ := os.ReadFile(target)
-			heading := "# " + strings.ReplaceAll(link[2], "-", " ") + "\n"
-			if err != nil || link[2] != "" && !strings.Contains(strings.ToLower(string(page)), heading) {
+			if err != nil || link[2] != "" && !slices.Contains(anchors(string(page)), link[2]) {
 				t.Errorf("%s: %s is broken", doc, link[0])
 			}
 		}
 	}
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }
