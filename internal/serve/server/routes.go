@@ -96,7 +96,7 @@ func (s *Server) handler(g guard) http.Handler {
 
 	page := webui.New(webui.Config{
 		Store: &clearer{s.store, s}, TraceHeaders: s.config.Store.TraceHeaders, SMTPAddr: localAddr(s.addrs.SMTP),
-		Copies: s.traces.Copies, Duplicates: s.traces.Duplicates,
+		Copies: s.traces.Copies, Duplicates: s.traces.Duplicates, API: mux,
 		Trace: func(ctx context.Context, id string) (*record.Record, error) { return s.traces.Record(ctx, id, false) },
 	})
 	for _, path := range []string{"GET /{$}", "/message/", "/trace/", "/ui/"} {
