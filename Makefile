@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 FUZZTIME ?= 2m
 INTEROP = $(shell grep -rl --include='*_test.go' '^//go:build interop' internal | xargs -n1 dirname | sort -u | sed 's,^,./,')
 
-.PHONY: build test race interop lint cross bench fuzz soak mutate
+.PHONY: build test race interop lint clients dist dist-check bench fuzz soak mutate
 
 build:
 	go build -o bin/sentproof ./cmd/sentproof
@@ -24,13 +24,24 @@ lint:
 	go mod tidy -diff
 	golangci-lint run --timeout 20m
 
-cross:
-	GOOS=darwin GOARCH=arm64 go build -o bin/sentproof-darwin-arm64 ./cmd/sentproof
-	GOOS=windows GOARCH=amd64 go build -o bin/sentproof-windows-amd64.exe ./cmd/sentproof
+clients:
+	.ci/clients
+
+# PLATFORMS and VERSION choose what is built; see docs/install.md.
+dist:
+	packaging/dist
+
+dist-check:
+	PLATFORMS="linux/amd64 darwin/arm64 windows/amd64" GOFLAGS= packaging/dist
+	.ci/dist-check
 
 bench: build
 	.ci/install-peers
-	go test -run '^$$' -bench 'Diagnose|Decode' -benchtime 3x ./inbox ./internal/verdict/diagnose/gather
+	go test -run '^$$' -bench 'Decode|Spans|Vars' ./inbox ./harness ./internal/scenario
+	go test -run '^$$' -bench 'Diagnose|Judge|MailSteps|TestsOn' -benchtime 3x ./harness ./internal/verdict/...
+	go test -run '^TestReminderFlow$$' -count 5 -v ./harness
+	go test -tags interop -run '^$$' -bench ExploreShop -benchtime 3x ./internal/dev/interop
+	.ci/bench-clients
 	go run ./internal/dev/bench
 
 fuzz:
@@ -39,7 +50,8 @@ fuzz:
 	done
 
 soak:
-	CGO_ENABLED=1 go test -race -shuffle=on -count=30 -timeout 3h ./...
+	CGO_ENABLED=1 go test -race -shuffle=on -count=30 -timeout 6h ./...
+	go test -tags interop,soak -count=1 -timeout 2h -v -run TestSoakExplore ./internal/dev/interop
 
 mutate:
 	.ci/mutate

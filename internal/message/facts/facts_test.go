@@ -90,7 +90,7 @@ func TestNearest(t *testing.T) {
 	var set Set
 	set.Add(`{"order": 48213, "total": 1250.5, "zip": 48300, "due": "2026-03-04", "to": "ana@example.test", "password": "77123"}`, Source{})
 	for text, want := range map[string]string{
-		"48231": "order", "$1,205.50": "total", "$900": "total", "March 5": "due", "anna@example.test": "to", "77124": "zip",
+		"48231": "order", "$1,205.50": "total", "$900": "total", "$39,999": "total", "March 5": "due", "anna@example.test": "to", "77124": "zip",
 	} {
 		if got := set.Nearest(Find(text)[0], 0); got == nil || got.Field != want {
 			t.Errorf("nearest to %s is %+v, want %s", text, got, want)

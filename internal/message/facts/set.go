@@ -2,6 +2,7 @@ package facts
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ const (
 
 // maxZones bounds the time zones in which timestamps are read.
 const maxZones = 32
+
+var moneyField = regexp.MustCompile(`(?i)amount|total|price|cost|balance|fee|refund|cents`)
 
 // Given is a value in a [Set], with where it came from.
 type Given struct {
@@ -193,9 +196,12 @@ func (s *Set) Nearest(f Fact, until int) *Given {
 		value := wording.Shorten(given.value, maxCompared)
 		edits := min(wording.Distance(want, value), wording.Distance(strings.ReplaceAll(want, ".", ""), strings.ReplaceAll(value, ".", "")))
 		// Beyond a slip of two characters, the size of a number says more than its digits.
-		score := []float64{float64(min(edits, 3)), float64(edits)}
+		score := []float64{float64(min(edits, 3)), 0, float64(edits)}
+		if isMoney := given.kind == Amount || moneyField.MatchString(given.Field); edits > 2 && isMoney != (f.Kind == Amount) {
+			score[1] = 1
+		}
 		if number, err := strconv.ParseFloat(value, 64); err == nil && wantNumber > 0 {
-			score[1] = math.Abs(number-wantNumber) / max(number, wantNumber)
+			score[2] = math.Abs(number-wantNumber) / max(number, wantNumber)
 		}
 		if slices.Compare(score, best) < 0 {
 			nearest, best = given, score

@@ -66,8 +66,10 @@ func (m Message) String() string {
 		}
 	}
 	if m.HTMLCheck != nil {
+		label := "clients"
 		for _, line := range clientLines(m.HTMLCheck) {
-			row("clients", line)
+			row(label, line)
+			label = ""
 		}
 	}
 	return b.String()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/term"
@@ -46,17 +47,31 @@ func DescribeOn(clock lineage.Clock, d record.Duplicate) string {
 // Draw writes trees for a terminal, with times in UTC. The date is shown when it changes.
 func Draw(trees []record.Node) string { return drawOn(lineage.Clock{}, trees) }
 
+// firstDrawn returns the first time that drawing comes to, so that its date can stand above lines that have none.
+func firstDrawn(trees []record.Node) time.Time {
+	for _, n := range trees {
+		if t := cmp.Or(n.Time, firstDrawn(n.Children)); !t.IsZero() {
+			return t
+		}
+	}
+	return time.Time{}
+}
+
 func drawOn(clock lineage.Clock, trees []record.Node) string {
 	var b strings.Builder
 	day := ""
+	heading := func(t time.Time) {
+		if today := cmp.Or(clock.Day(t), t.UTC().Format("2006-01-02 UTC")); !t.IsZero() && today != day {
+			day = today
+			fmt.Fprintf(&b, "  %s\n", day)
+		}
+	}
+	heading(firstDrawn(trees))
 	var draw func(n record.Node, own, below string)
 	draw = func(n record.Node, own, below string) {
 		at := ""
 		if !n.Time.IsZero() {
-			if today := cmp.Or(clock.Day(n.Time), n.Time.UTC().Format("2006-01-02 UTC")); today != day {
-				day = today
-				fmt.Fprintf(&b, "  %s\n", day)
-			}
+			heading(n.Time)
 			at = n.Time.UTC().Format("15:04:05.000")
 		}
 		fmt.Fprintf(&b, "  %12s  %s%s", at, own, term.Line(strings.TrimSpace(n.Kind+" "+n.Label)))

@@ -25,7 +25,7 @@ func remedy(cause record.Cause) string {
 		return "Make the idempotency key from the event and the action, never from the agent's run, and let the " +
 			"tool refuse a key that is spent."
 	case record.ExecutorRetry:
-		return "Spend the idempotency key before sending, in one atomic step. Once the server has accepted a " +
+		return "Record the idempotency key as used before sending, in one atomic step. Once the server has accepted a " +
 			"message, never send it again, whatever fails afterwards."
 	case record.ConcurrentWorkers:
 		return "Let a worker claim the command atomically (a row lock, or a lease that outlasts the send) before " +
@@ -44,10 +44,10 @@ func remedy(cause record.Cause) string {
 			"at_most_once."
 	case record.EventOverlap:
 		return "Let only one of these events send the mail, or make the idempotency key from what they are both " +
-			"about, such as the order, and spend it before sending."
+			"about, such as the order, and record it as used before sending."
 	default:
-		return "Give each logical send one stable idempotency key, and spend it before sending. That stops every " +
-			"cause but a lost 250."
+		return "Give each logical send one stable idempotency key, and record it as used before sending. That stops " +
+			"every cause but an answer from the mail server that gets lost."
 	}
 }
 
@@ -137,6 +137,7 @@ func (c copySet) warnings(cause record.Cause) []string {
 	const contentAlone = "This rests on content alone: %s, and nothing shows whether each was asked for."
 	switch {
 	case c.basis != byContent || c.claimed != nil:
+	case cause == record.AgentRetry && len(unlogged.copies) == 0: // the log shows one event behind them all
 	case !c.every(func(d delivery) bool { return !d.Arrived.IsZero() }):
 		warn(true, contentAlone, "not every copy has a known time, so they may be any distance apart")
 	case c.Window > 0:
@@ -149,7 +150,7 @@ func (c copySet) warnings(cause record.Cause) []string {
 		switch {
 		case d.send.Result == record.SendFailed && c.attempts[d.attempt] == nil:
 			warn(true,
-				"The log and the mail disagree: copy %d was delivered, but logged as failed. A lost 250 looks like that too; log it as \"unknown\".", i+1)
+				"The log and the mail disagree: copy %d was delivered, but logged as failed. An answer that got lost looks like that too; log it as \"unknown\".", i+1)
 		case d.send.Result == record.SendFailed || d.send.Result == record.SendUnknown && c.acknowledged(d.Digest):
 			warn(true, "The log and the wire disagree: copy %d was delivered, but logged as %s.", i+1, d.send.Result)
 		}
