@@ -122,7 +122,9 @@ func (s Summary) Remarks() []string {
 		lines = append(lines, fmt.Sprintf("not tried: %s, since %s", wording.And(names[reason], len(hazard.Kinds())), reason))
 	}
 	var cut []string
-	if s.Cut.Singles > 0 {
+	if len(s.Trials) == 0 && s.Cut.Singles > 0 {
+		cut = append(cut, "the clean run")
+	} else if s.Cut.Singles > 0 {
 		cut = append(cut, wording.Plural(s.Cut.Singles, "single hazard"))
 	}
 	if s.Cut.Pairs > 0 {

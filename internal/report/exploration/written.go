@@ -71,7 +71,7 @@ func (f *Folder) Save(r *Result) error {
 		if len(failure.Trial.Hazards) == 0 {
 			name += "-clean"
 		}
-		path := f.freePath(strings.TrimPrefix(name, "-"))
+		path := f.freePath(strings.TrimLeft(name, "-_"))
 		if err := errors.Join(os.MkdirAll(f.Dir, 0o755), saved.Replace(path, r.Written[i].YAML)); err != nil {
 			return fmt.Errorf("write the scenario of a failure: %w", err)
 		}

@@ -181,6 +181,7 @@ func (m *mailer) serve() {
 			w.WriteHeader(http.StatusConflict)
 		}
 	})
+	http.HandleFunc("POST /bounces", func(http.ResponseWriter, *http.Request) { m.accept("bounce", []string{"ops@example.test"}) })
 	http.HandleFunc("POST /clock", func(_ http.ResponseWriter, r *http.Request) {
 		seconds, _ := strconv.ParseFloat(r.FormValue("offset"), 64)
 		m.offset.Store(int64(seconds * float64(time.Second)))

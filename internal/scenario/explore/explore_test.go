@@ -34,7 +34,15 @@ const (
 `
 	drained = `  - drained: {http: "${base}/queue"}` + "\n"
 	each    = "  - mail: {to: '${address.ana}'}\n  - mail: {to: bob@example.test}\n"
-	job     = vars + `steps:
+	bounced = app + idle + `webhooks: {provider: postmark, url: "${base}/bounces"}
+steps:
+  - http: {url: "${base}/events", form: {id: e1, to: "${address.ana}"}}
+    explore: {skip: [replay, race, restart, tempfail, lost_ack, crash, replica]}
+  - mail: {to: "${address.ana}"}
+  - bounce: hard
+  - mail: {to: ops@example.test}
+`
+	job = vars + `steps:
   - run: {args: ["${sentproof}", e1, "${address.ana}"], env: ` + env + `}
   - drained: true
   - mail:
@@ -78,6 +86,7 @@ func TestSoundApplicationsPassEveryTrial(t *testing.T) {
 		"a sender inside the request, to two":         {app + idle + toBoth + each, "inline", 1, 18, ""},
 		"a provider":                                  {app + idle + toBoth + each, "api", 1, 18, ""},
 		"a provider, with two in one message":         {app + idle + toBoth + each, "api one_message", 1, 12, ""},
+		"a bounce":                                    {bounced, "", 1, 12, "step 3, "},
 		"a job":                                       {job, "", 2, 12, "not tried: restart, crash and replica, since the run does not start the application"},
 		"a retry of minutes":                          {app + idle + hook + toAna, "slow", 1, 11, "moving the clock on by 1h"},
 		"mail that is rightly scheduled, and a clock": {app + idle + hook + toAna, "nudges", 1, 11, "moving the clock on by 10m"},
@@ -106,6 +115,7 @@ func TestABugIsOneFailureThatItsScenarioShowsAgain(t *testing.T) {
 	}{
 		"an outbox":          {first, "", "no_dedupe", []string{"replay", "race"}, "side_effect callback_replay [replay] 2"},
 		"a job":              {job, "", "no_dedupe", []string{"replay"}, "side_effect callback_replay [replay] 1"},
+		"a bounce":           {bounced, "", "no_dedupe", []string{"replay", "race"}, "side_effect callback_replay [replay] 2"},
 		"a 451":              {first, "", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
 		"a 429":              {first, "api", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
 		"a loss, with clock": {hook + first, "slow", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},

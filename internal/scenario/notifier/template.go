@@ -70,9 +70,9 @@ func (n *Notifier) bodies(c command, to string) (plain, rich string) {
 	case n.has(UnpaddedTotal):
 		total = strings.Replace(total, "0 EUR", " EUR", 1)
 	case n.has(StagingLink):
-		cta = strings.Replace(cta, n.config.BaseURL, "https://staging.shop.example.test", 1)
+		cta = strings.Replace(cta, c.BaseURL, "https://staging.shop.example.test", 1)
 	case n.has(SchemeMisfitsPort):
-		cta = strings.Replace(cta, n.config.BaseURL, "https://shop.example.test:80", 1)
+		cta = strings.Replace(cta, c.BaseURL, "https://shop.example.test:80", 1)
 	}
 	href, richText := html.EscapeString(cta), text+total
 	if n.has(DoublyEscapedLink) {
@@ -91,11 +91,11 @@ func (n *Notifier) ctaURL(c command, to string) string {
 		to = c.Recipients[0]
 	}
 	page := c.template().page
-	return fmt.Sprintf("%s/%s/%d?from=email&token=%s", n.config.BaseURL, page, c.Event.Order, c.token(page, to))
+	return fmt.Sprintf("%s/%s/%d?from=email&token=%s", c.BaseURL, page, c.Event.Order, c.token(page, to))
 }
 
 func (n *Notifier) unsubscribeURL(c command, to string) string {
-	return n.config.BaseURL + "/" + c.link(pageUnsubscribe, to)
+	return c.BaseURL + "/" + c.link(pageUnsubscribe, to)
 }
 
 // money writes cents as "1,250.50 EUR".

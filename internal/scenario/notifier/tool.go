@@ -39,6 +39,8 @@ type command struct {
 	NotBefore         time.Time
 	// Secret is what the command's tokens are made from, so that they are the same after a restart.
 	Secret string
+	// BaseURL is where its links lead, whichever process sends it.
+	BaseURL string
 }
 
 func (c command) template() mailTemplate { return templates[c.Action] }
@@ -105,7 +107,7 @@ func (n *Notifier) commandFor(s *state, d decision) (command, error) {
 	}
 	c := command{
 		ID: newID("cmd"), Trace: d.trace, Action: d.Action, Event: d.event,
-		Recipients: recipients, NotBefore: notBefore, Secret: randomHex(16),
+		Recipients: recipients, NotBefore: notBefore, Secret: randomHex(16), BaseURL: n.config.BaseURL,
 	}
 	if n.has(ExtraDigit) {
 		c.Event.Order = 10*c.Event.Order + 1

@@ -36,7 +36,7 @@ func newAttempt(a inbox.Attempt) *attempt {
 	if err != nil {
 		peer = a.Peer
 	}
-	if a.Helo != "" && peer != "" {
+	if name := strings.TrimPrefix(strings.Trim(a.Helo, "[]"), "IPv6:"); name != "" && peer != "" && name != peer {
 		peer = fmt.Sprintf("%s [%s]", a.Helo, peer)
 	}
 	slim := &attempt{

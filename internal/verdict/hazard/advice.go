@@ -46,6 +46,9 @@ func advice(cause record.Cause) (because, remedy string) {
 	case NeverFired:
 		return "The application did not send this mail as it did in the clean run, so the hazard proved nothing.",
 			"Let the test's steps trigger the mail, and send it to an address that is fixed or one of the run's own."
+	case NeverStarted:
+		return "That was before the hazard, which therefore proved nothing.",
+			"On a busy machine, give the application more time to get ready, or run fewer trials at once."
 	case NotRepeatable:
 		return "The test passed once and not a second time, so no trial could be believed.",
 			"Give each run a state of its own with app and ${tmp}, or put ${trace} into the IDs that the test sends."

@@ -25,6 +25,7 @@ const (
 	LinkSpent      record.Cause = "link_spent"      // opening a link acts
 	RepeatBreaks   record.Cause = "repeat_breaks"   // a repeat is answered with an error, or changes something
 	NoRecovery     record.Cause = "no_recovery"     // the application does not get over the hazard in some other way
+	NeverStarted   record.Cause = "never_started"   // the application did not start, before any hazard
 	NeverFired     record.Cause = "never_fired"     // the hazard did not happen
 )
 
@@ -143,6 +144,8 @@ func (t *Trial) explainCheck(f *Failure) {
 		f.Cause = NotRepeatable
 	case len(t.Hazards) == 0:
 		f.Cause = FailsClean
+	case step.Kind == record.StepApp && t.Record.Steps[0].Blocked, step.Kind == record.StepApp && len(t.Record.Steps) == 1:
+		f.Cause, f.Happened = NeverStarted, "The application did not start: "+got+"."
 	case step.Kind == record.StepFault:
 		f.Cause, f.Happened = NeverFired, sentence(got)
 	case strings.HasPrefix(check.Name, checkPermanent):
@@ -161,7 +164,7 @@ func (t *Trial) explainCheck(f *Failure) {
 	if f.Remedy == "" {
 		f.Remedy = sentence(cmp.Or(check.Next, "see the trial's timeline"))
 	}
-	if t.Verdict.State == record.Unverified && !slices.Contains([]record.Cause{NotRepeatable, FailsClean, NeverFired}, f.Cause) {
+	if t.Verdict.State == record.Unverified && !slices.Contains([]record.Cause{NotRepeatable, FailsClean, NeverFired, NeverStarted}, f.Cause) {
 		f.Because = "Not certain. " + f.Because
 		if t.isLoss(check) && t.Verdict.End != record.EndDrained {
 			f.Remedy += " If it retries later than the test waits, raise within or give the test a clock; idle or a drained step confirms a loss."

@@ -49,3 +49,16 @@ func ExcusedLoss(rec *record.Record, to string, since time.Time) string {
 }
 
 func (c *trial) excusedLoss(to string, since time.Time) string { return ExcusedLoss(c.rec, to, since) }
+
+// unloggedSends is how many of a tally's deliveries may have no line, since the run stopped their sender before
+// it could write one. That is only believed if a refusal accounts for each send that was logged as failed.
+func (c *trial) unloggedSends(t *tally) int {
+	var recipients []string
+	if t.to != "" {
+		recipients = []string{t.to}
+	}
+	if len(c.graph.Stops) == 0 || len(c.refusalsOf(recipients)) < len(t.failed) {
+		return 0
+	}
+	return len(c.graph.Stops)
+}

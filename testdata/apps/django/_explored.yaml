@@ -5,6 +5,7 @@ app:
   run: [./start.sh]
   env: {SMTP_PORT: "${smtp.port}", HTTP_PORT: "${port}", STATE: "${tmp}"}
   ready: ${base}/whoami
+  within: 3m
 steps:
   - http: ${base}/accounts/signup/
   - submit:
