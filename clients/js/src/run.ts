@@ -1,4 +1,3 @@
-/// <reference lib="esnext.disposable" preserve="true" />
 import { Connection } from './connection.js';
 import { Caller, Excused, Failure, SentproofError } from './errors.js';
 import { type ClaimedMail, type Message, newMessage, newPage } from './found.js';
@@ -145,11 +144,6 @@ export class Run extends Steps {
     const verdict = await this.judge(options, caller);
     if (verdict.state !== 'complete') throw caller.blame(new Failure(verdict.text, verdict));
     return verdict;
-  }
-
-  /** Closes the run at the end of an `await using` block. A run that is closed already is left alone. */
-  async [Symbol.asyncDispose](): Promise<void> {
-    if (!this.#verdict) await this.close();
   }
 
   /** @internal Closes the run once, and returns its verdict whatever that is. */

@@ -131,7 +131,7 @@ describe('steps', { concurrency: true }, () => {
     }
     await mail.check('the total is right');
     await mail.drained();
-    await mail[Symbol.asyncDispose]();
+    await mail.close();
   });
 
   test('set a fault, wait for it, and are excused the mail that it cost', async () => {
