@@ -4,7 +4,6 @@ package interop
 
 import (
 	"encoding/json"
-	"net/smtp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -107,8 +106,7 @@ func TestTheExampleOfEvidenceIsOneChain(t *testing.T) {
 	h := newHarness(t)
 	ana := h.Address("ana")
 	ours := strings.NewReplacer("4bf92f35", h.TraceID(), "ana@example.test", ana)
-	message := "From: shop@example.test\r\nTo: " + ana + "\r\nMessage-ID: <1@shop.example.test>\r\n\r\nHello\r\n"
-	testkit.Must(t, smtp.SendMail(h.SMTPAddr(), nil, "shop@example.test", []string{ana}, []byte(message)))
+	testkit.Must(t, sendSound(h.SMTPAddr(), ana, "How was order 42?", "Tell us."))
 	h.Evidence().Write([]byte(ours.Replace(testkit.DocBlocks(t, "docs/evidence.md", "json")[0])))
 	h.ExpectCommand(harness.Command{TemplateVersion: "v3"})
 	h.ExpectMail(harness.Mail{To: ana})

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/scenario/notifier"
 )
 
 const imports = `package outside
@@ -73,6 +75,11 @@ func TestTheReadmeLinksEveryPage(t *testing.T) {
 			t.Errorf("the README's tables lack %s", filepath.Base(doc))
 		}
 	}
+}
+
+func TestTheReadmeCountsTheDemosBugs(t *testing.T) {
+	t.Parallel()
+	testkit.Contains(t, testkit.DocBlocks(t, "README.md", "sh")[0], fmt.Sprintf("catches %d bugs", len(notifier.Bugs())))
 }
 
 func TestLinksOfTheManualLeadSomewhere(t *testing.T) {
