@@ -121,6 +121,12 @@ func TestTextFindings(t *testing.T) {
 		{"Total: 12", "Total: 12", "Total:", "parts_differ"},
 		{"/orders/7", "https://a.example/orders/7", `<a href="https://a.example/orders/7">Go</a>`, ""},
 		{"thanks", "Hi", "Thanks", ""},
+		{"total", "Total 4.95 EUR, shipping 4.95 EUR", "Total 1250.50 EUR, shipping 4.95 EUR", "parts_differ"},
+		{"total", "Total $12.00, shipping $4.95", "Total $4.95, shipping $4.95", "parts_differ"},
+		{"total", "Total $12.00", "Total $13.00, shipping $4.95", "parts_differ"},
+		{"total", "Total 1.250,50 €", "Total 1,250.50 EUR", ""},
+		{"total", "Total $12.00", "Total $12.00, shipping $4.95", ""},
+		{"total", "Total $12.00, shipping $4.95", "Total $12.00", ""},
 	} {
 		m := multipart(ana, "alternative", "\n"+c.text, "Content-Type: text/html\n\n"+c.html)
 		testkit.Equal(t, fmt.Sprint(c), rulesOf(TextFindings(record.MailExpectation{Contains: []string{c.contains}}, m.Decode())), c.want)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/message/facts"
 	"github.com/sentproof/sentproof/internal/message/finding"
 	"github.com/sentproof/sentproof/internal/message/htmltext"
 )
@@ -30,7 +31,46 @@ func TextFindings(want record.MailExpectation, c inbox.Content) []inbox.Finding 
 			found = append(found, f)
 		}
 	}
-	return found
+	return append(found, amountsDiffer(c)...)
+}
+
+// amountsDiffer warns of a plain part and HTML that disagree on money. One that only says less is a summary.
+func amountsDiffer(c inbox.Content) []inbox.Finding {
+	if c.HTML == "" || c.Text == "" {
+		return nil
+	}
+	inText := amountsIn(c.Text)
+	if len(inText) == 0 {
+		return nil
+	}
+	inHTML := amountsIn(c.Visible)
+	onlyText, onlyHTML := lacking(c.Visible, inText), lacking(c.Text, inHTML)
+	if (onlyText == nil || onlyHTML == nil) && (len(inText) != len(inHTML) || onlyText == nil && onlyHTML == nil) {
+		return nil
+	}
+	place, other, only := "html", "the plain part", onlyHTML
+	if only == nil {
+		place, other, only = "text", "the HTML", onlyText
+	}
+	f := warning(finding.PartsDiffer, place, "%q has an amount that %s does not give", only.Sentence(), other)
+	f.Remedy = "Render both parts from the same data."
+	return []inbox.Finding{f}
+}
+
+func amountsIn(text string) []facts.Fact {
+	return slices.DeleteFunc(facts.Find(text), func(f facts.Fact) bool { return f.Kind != facts.Amount })
+}
+
+// lacking returns the first of the amounts whose value a text does not have, or nil.
+func lacking(text string, amounts []facts.Fact) *facts.Fact {
+	var values facts.Set
+	values.Add(text, facts.Source{})
+	for _, answer := range values.Ask(amounts, 0) {
+		if answer.Given == nil {
+			return &answer.Fact
+		}
+	}
+	return nil
 }
 
 func htmlLinkShows(l inbox.Link, part string) bool {
