@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -67,7 +66,7 @@ func (p *inboxPage) offers(ctx context.Context) (offers, error) {
 	var o offers
 	for _, route := range []string{"GET /api/v1/replies", "GET /api/v1/webui"} {
 		if err := p.call(ctx, route, nil, &o); err != nil && statusOf(err) != http.StatusNotImplemented {
-			return o, errors.Join(errors.New(route+" failed"), err)
+			return o, err
 		}
 	}
 	return o, nil

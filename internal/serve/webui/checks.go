@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/htmlcheck"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 // health sums up a message's findings.
@@ -116,25 +118,26 @@ func (p *inboxPage) spamOf(ctx context.Context, id string) *spam {
 type checkedLink struct {
 	URL, Status string
 	StatusCode  int
+	Outcome     web.Outcome
 }
 
-// Tone is unknown for a link that gave no answer, which the host rules may have kept it from.
-func (l checkedLink) Tone() string {
-	switch {
-	case l.StatusCode == 0:
-		return "unknown"
-	case l.StatusCode >= http.StatusBadRequest:
-		return "fail"
+// Tone is unknown for a link that was not asked, or that gave no answer.
+func (l checkedLink) Tone() record.Status {
+	switch l.Outcome {
+	case web.Works:
+		return record.Pass
+	case web.Broken:
+		return record.Fail
 	default:
-		return "pass"
+		return record.Unknown
 	}
 }
 
 // checkLinks takes a POST, since a request may spend a link's token.
 func (p *inboxPage) checkLinks(w http.ResponseWriter, r *http.Request) error {
 	var checked struct{ Links []checkedLink }
-	route := "GET " + apiPath(r.PathValue("id"), "link-check?follow="+strconv.FormatBool(r.FormValue("follow") != ""))
-	if err := p.call(r.Context(), route, nil, &checked); err != nil {
+	route := "link-check?follow=true&spare=" + strconv.FormatBool(r.FormValue("spend") == "")
+	if err := p.call(r.Context(), "GET "+apiPath(r.PathValue("id"), route), nil, &checked); err != nil {
 		return err
 	}
 	return p.render(w, http.StatusOK, "checked-links", checked.Links)

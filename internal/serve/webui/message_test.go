@@ -3,7 +3,6 @@ package webui
 import (
 	"net/http"
 	"net/url"
-	"strings"
 	"testing"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -71,17 +70,23 @@ func TestRemoteContentIsNamedOnlyWhereThereIsSome(t *testing.T) {
 	s.counts(s.open(messagePath(s.send(clean("Plain", "<p>Hello</p>"), ana)), 200), ".notice", 0)
 }
 
-func TestAMailThatOffersADarkSchemeKeepsIt(t *testing.T) {
+func TestPreviewsSettleTheColourScheme(t *testing.T) {
 	s := newSite(t)
-	for html, want := range map[string]bool{
-		`<meta name="color-scheme" content="light dark"><p>Hello`: true,
-		`<meta name="color-scheme" content="light"><p>A dark day`: false,
+	const query = "(prefers-color-scheme: dark)"
+	for _, c := range []struct{ html, scheme, want string }{
+		{`<meta name="color-scheme" content="light dark"><p>Hello`, "dark", "color-scheme: dark !important"},
+		{`<meta name="color-scheme" content="light dark"><p>Hello`, "light", "color-scheme: light !important"},
+		{`<style>:root { color-scheme: light dark }</style>`, "dark", "color-scheme: dark !important"},
+		{`<meta name="color-scheme" content="light"><p>A dark day`, "dark", "color-scheme: light !important"},
+		{`<style>@media ` + query + ` {}</style>`, "dark", "color-scheme: light !important"},
+		{`<style>@media ` + query + ` {}</style>` + query, "dark", "@media (min-width: 0) {}</style>" + query},
+		{`<style>@media ` + query + ` {}</style>`, "", "@media (max-width: 0)"},
 	} {
-		id := s.send(clean("Scheme", html), ana)
-		_, body := s.do(http.MethodGet, "/ui/html/"+id, 200)
-		testkit.Equal(t, html, strings.Contains(body, "light dark"), want)
-		testkit.Equal(t, html, s.open(messagePath(id), 200).Find(".no-dark").Length() == 0, want)
+		_, body := s.do(http.MethodGet, "/ui/html/"+s.send(clean("Scheme", c.html), ana)+"?scheme="+c.scheme, 200)
+		testkit.Contains(t, body, c.want)
 	}
+	testkit.Equal(t, "with dark styles", previewOf(`<style>@media `+query+` {}</style>`, false).HasDark, true)
+	testkit.Equal(t, "without", previewOf(`<p>A dark day`, false).HasDark, false)
 }
 
 func TestHTMLCheckNamesClientsAndItsData(t *testing.T) {

@@ -31,6 +31,7 @@ type site struct {
 	sink   *smtpsink.Sink
 	keeper *traces.Keeper
 	server *httptest.Server
+	api    http.Handler
 }
 
 func newSite(t *testing.T) site {
@@ -49,7 +50,7 @@ func newSite(t *testing.T) site {
 // replica is another page over the same store.
 func (s site) replica() site {
 	s.server = httptest.NewServer(New(Config{
-		Store: s.store, SMTPAddr: s.sink.Addr(),
+		Store: s.store, SMTPAddr: s.sink.Addr(), API: s.api,
 		Copies: s.keeper.Copies, Duplicates: s.keeper.Duplicates,
 		Trace: func(ctx context.Context, id string) (*record.Record, error) { return s.keeper.Record(ctx, id, true) },
 	}))

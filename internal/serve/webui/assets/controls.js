@@ -73,14 +73,25 @@ function onSubmit(event) {
   send(form, event.submitter, byID(form.dataset.result));
 }
 
+/** @param {HTMLInputElement} choice */
+function choosePreview(choice) {
+  choice.checked = true;
+  sessionStorage[choice.name] = choice.value;
+  if (choice.name !== "scheme") return;
+  const frame = /** @type {HTMLIFrameElement} */ (all(".stage iframe")[0]);
+  const source = new URL(frame.getAttribute("src") ?? "", location.origin);
+  source.searchParams.set("scheme", choice.value);
+  frame.contentWindow?.location.replace(source); // a new src would add a step to Back
+}
+
 /** The preview's width and colours last from one message to the next. */
 function keepPreview() {
-  for (const choice of /** @type {HTMLInputElement[]} */ (all(".preview input"))) {
-    if (sessionStorage[choice.name] === choice.value) choice.checked = true;
+  for (const choice of /** @type {HTMLInputElement[]} */ (all(".preview input:not(:checked)"))) {
+    if (sessionStorage[choice.name] === choice.value) choosePreview(choice);
   }
   document.addEventListener("change", (event) => {
     const choice = /** @type {HTMLInputElement} */ (event.target);
-    if (choice.matches(".preview input")) sessionStorage[choice.name] = choice.value;
+    if (choice.matches(".preview input")) choosePreview(choice);
   });
 }
 
