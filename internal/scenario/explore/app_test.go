@@ -34,6 +34,15 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	app := &mailer{dir: os.Getenv("STATE"), traits: strings.Fields(os.Getenv("TRAITS"))}
+	if port := os.Getenv("DATABASE"); port != "" {
+		// Setup notes the database's port, and each start insists on it.
+		if len(os.Args) > 1 {
+			_ = os.WriteFile(filepath.Join(app.dir, port), nil, 0o600)
+			return
+		} else if _, err := os.Stat(filepath.Join(app.dir, port)); err != nil {
+			os.Exit(1)
+		}
+	}
 	if len(os.Args) == 1 {
 		app.serve()
 	} else if app.accept(os.Args[1], os.Args[2:]); app.flush() != nil {

@@ -207,3 +207,13 @@ func TestAWrittenScenarioReplacesOnlyItsOwnKind(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, "the user's file", string(text), "name: mine")
 }
+
+func TestAReplicaSharesThePortsOfSetup(t *testing.T) {
+	t.Parallel()
+	for argument, says := range map[string]string{"${port.db}": "from 2 trials", "none": "not tried: replica, since a second copy does not start"} {
+		text := strings.Replace(app, "env: {", `setup: [["${sentproof}", "`+argument+`"]], env: {DATABASE: "${port.db}", `, 1)
+		result, out := run(t, text+idle+toAna, "", explore.Config{Only: []string{"replica"}})
+		testkit.Equal(t, "state", result.State(), record.Complete)
+		testkit.Contains(t, out, says)
+	}
+}

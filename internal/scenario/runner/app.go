@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/harness"
@@ -18,7 +20,7 @@ func (s *Session) startApp(ctx context.Context) {
 		s.failSetting("app", "the application gets ready", err)
 	} else {
 		started := carried[harness.App](s, app)
-		started.Replica = s.replica
+		started.Replica = func() (harness.App, error) { return s.replica(app) }
 		_, err = s.run.StartApp(ctx, harness.Label{Place: s.scenario.Place("app")}, started)
 	}
 	if err != nil {
@@ -26,9 +28,17 @@ func (s *Session) startApp(ctx context.Context) {
 	}
 }
 
-// replica returns the application with other ports, and all else the same.
-func (s *Session) replica() (harness.App, error) {
-	binding := s.scenario.Bind(s.values.forReplica)
+// replica returns the application with other ports, and all else the same. A port that
+// a setup command names is that of a server which both copies use, such as their database.
+func (s *Session) replica(first *scenario.App) (harness.App, error) {
+	setup := strings.Join(slices.Concat(first.Setup...), " ")
+	binding := s.scenario.Bind(func(name string) (string, error) {
+		value, err := s.values.get(name)
+		if err != nil || strings.HasPrefix(name, "port.") && strings.Contains(setup, value) && !strings.Contains(first.Ready, value) {
+			return value, err
+		}
+		return s.values.forReplica(name)
+	})
 	if _, err := binding.Settings(); err != nil {
 		return harness.App{}, err
 	}
