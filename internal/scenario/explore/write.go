@@ -20,6 +20,9 @@ func (s *subject) draft(script *hazard.Script) *scenario.Draft {
 	if script == nil {
 		return d
 	}
+	if script.Shortened() {
+		d.Set("require_evidence", nil)
+	}
 	own := d.Steps
 	d.Steps = nil
 	for _, line := range s.layOut(script) {

@@ -24,6 +24,9 @@ type Script struct {
 	shortened bool
 }
 
+// Shortened says that steps are left out, so that not all of the test's evidence can be there.
+func (s *Script) Shortened() bool { return s.shortened }
+
 // Op is what a move does.
 type Op int
 

@@ -125,6 +125,7 @@ func (t *Trial) whyNotTried() string {
 // The judge's checks that an exploration must tell apart.
 const (
 	checkOtherMail = "no other mail was sent"
+	checkPieces    = "all four pieces of evidence are there"
 	checkPermanent = "a permanent refusal"
 	checkTemporary = "a temporary refusal"
 )
@@ -156,6 +157,8 @@ func (t *Trial) whyExcused(check record.Check, refused int) string {
 		return "the answer to a step whose mail was refused for good, which may be an error"
 	case refused > 0 && (t.stepOf(check).Blocked || check.Name == checkOtherMail && check.Status == record.Unknown):
 		return "what follows a step whose mail was refused for good"
+	case check.Name == checkPieces && t.Script != nil && t.Script.shortened:
+		return "the evidence of steps that were left out"
 	case check.Name == checkOtherMail && check.Status == record.Fail && len(check.Extra) <= t.unexpected():
 		return "mail whose step was left out, or that was scheduled"
 	}

@@ -21,7 +21,7 @@ func (c *trial) checkSends(g *chain) []record.Check {
 		switch {
 		case len(t.accepted) > delivered+c.undelivered[t.to]:
 			c.overstated(&r, t, delivered)
-		case len(t.failed) > 0 && delivered > len(t.accepted)+t.unsure:
+		case len(t.failed) > 0 && delivered > len(t.accepted)+t.unsure+c.unloggedSends(t):
 			r.fail("%s was logged as failed, but the mail was delivered%s", t.failed[0], forWhom(t.to)).Next =
 				"a retry would be a duplicate: count the reply to the message as the result, and log a lost reply as unknown"
 		default:
