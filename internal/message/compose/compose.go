@@ -46,6 +46,8 @@ type Part struct {
 	Content                        []byte
 	// Location is the URL that the content stands for.
 	Location string
+	// Exact keeps a body's line ends, which otherwise become CRLF.
+	Exact bool
 }
 
 // Report makes a message a multipart/report (RFC 6522), whose first part is the message's content.
@@ -150,6 +152,7 @@ func (p Part) asBody() entity {
 	}
 	return entity{fields, func(w io.Writer) error {
 		encoder := quotedprintable.NewWriter(w)
+		encoder.Binary = p.Exact
 		_, err := encoder.Write(p.Content)
 		return errors.Join(err, encoder.Close())
 	}}

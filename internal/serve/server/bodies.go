@@ -14,7 +14,10 @@ import (
 // bodies returns the plain and the HTML body as Mailpit does: with the line ends that they were sent with.
 func bodies(raw []byte, content inbox.Content) (text, html string) {
 	text, html = content.Text, content.HTML
-	if strings.Contains(text, "\n") || strings.Contains(html, "\n") {
+	// Most mail is spared a second reading.
+	if !namesBase64(raw) && hasOnlyCRLF(raw) {
+		text, html = withCRLF(text), withCRLF(html)
+	} else {
 		root := mimetree.Parse(raw, nil)
 		text, html = withLineEndsOf(bodyPart(root, "text/plain"), text), withLineEndsOf(bodyPart(root, "text/html"), html)
 	}
@@ -23,6 +26,22 @@ func bodies(raw []byte, content inbox.Content) (text, html string) {
 	}
 	return text, html
 }
+
+func namesBase64(raw []byte) bool {
+	for before, rest, found := bytes.Cut(raw, []byte("64")); found; before, rest, found = bytes.Cut(rest, []byte("64")) {
+		if bytes.EqualFold(before[max(0, len(before)-len("base")):], []byte("base")) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasOnlyCRLF says whether text that may be quoted-printable ends its lines as the wire does.
+func hasOnlyCRLF(text []byte) bool {
+	return bytes.Count(text, []byte("\n")) == bytes.Count(text, []byte("\r")) && !bytes.Contains(text, []byte("=0"))
+}
+
+func withCRLF(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 
 // bodyPart returns the first part of a type that is not attached, or nil.
 func bodyPart(p *mimetree.Part, mediaType string) *mimetree.Part {
@@ -41,6 +60,9 @@ func bodyPart(p *mimetree.Part, mediaType string) *mimetree.Part {
 func withLineEndsOf(part *mimetree.Part, body string) string {
 	if part == nil || body == "" {
 		return body
+	}
+	if part.Quoted != nil && hasOnlyCRLF(part.Quoted) {
+		return withCRLF(body)
 	}
 	sent := part.Data()
 	if bytes.IndexByte(sent, '\r') < 0 {

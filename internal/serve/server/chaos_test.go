@@ -37,3 +37,12 @@ func TestChaosRefusesAllMailOrNone(t *testing.T) {
 	f.want(200, "ok", "DELETE /api/v1/faults", "")
 	testkit.Equal(t, "with the faults cleared", get[triggers](f, route).Sender, trigger{451, 0})
 }
+
+func TestChaosAlsoRefusesCallsToTheAPI(t *testing.T) {
+	t.Parallel()
+	f := start(t, Config{})
+	f.want(200, "", "PUT /api/v1/chaos", `{"Sender": {"Probability": 100}}`)
+	res := f.do("POST /api/v1/send", `{"From": {"Email": "shop@example.test"}, "To": [{"Email": "ana@example.test"}]}`)
+	testkit.Equal(t, res.body, res.status >= 400, true)
+	testkit.Equal(t, "stored", get[listing](f, "/api/v1/messages").Total, 0)
+}

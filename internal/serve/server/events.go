@@ -177,7 +177,7 @@ func (s *subscriber) tellEdits(ctx context.Context, cleared bool) error {
 				ID   string
 				Read bool
 				Tags []string
-			}{m.ID, m.Flags.Has(store.Seen), orEmpty(m.Tags)})
+			}{m.ID, m.Flags.Has(store.Seen), inOrder(slices.Values(m.Tags))})
 		}
 		if err != nil {
 			return err

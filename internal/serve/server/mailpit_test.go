@@ -187,11 +187,11 @@ func TestSendStoresAMessage(t *testing.T) {
 	t.Parallel()
 	f := start(t, Config{})
 	res := f.want(200, "ID", "POST /api/v1/send",
-		`{"From": {"Email": "shop@example.test"}, "To": [{"Email": "ana@example.test"}], "Subject": "Hi", "Text": "Hello", "Tags": ["api"]}`,
+		`{"From": {"Email": "shop@example.test"}, "To": [{"Email": "ana@example.test"}], "Subject": "Hi", "Text": "Hello \nyou\r\n", "Tags": ["api"]}`,
 		"Content-Type", "application/json")
 	var sent struct{ ID string }
 	testkit.Must(t, json.Unmarshal([]byte(res.body), &sent))
-	if m := get[message](f, "/api/v1/message/"+sent.ID); m.Subject != "Hi" || get[listing](f, searchFor("tag:api")).Found != 1 {
+	if m := get[message](f, "/api/v1/message/"+sent.ID); m.Subject != "Hi" || m.Text != "Hello \nyou\r\n" || get[listing](f, searchFor("tag:api")).Found != 1 {
 		t.Errorf("got %+v", m)
 	}
 }
@@ -205,6 +205,8 @@ func TestBodiesKeepTheLineEndsThatTheyWereSentWith(t *testing.T) {
 		{"utf-8", "base64", encoded("a\nb\n"), "a\nb\n"},
 		{"utf-8", "base64", encoded("a\r\nb\nc\rd"), "a\r\nb\nc\rd"},
 		{"iso-8859-1", "quoted-printable", "=E9=0Ab=\r\nc\r\n", "é\nbc\r\n"},
+		{"utf-8", "quoted-printable", "a=3D=\r\nb\r\nc\r\n", "a=b\r\nc\r\n"},
+		{"utf-8", "BASE64", encoded("a\nb"), "a\nb"},
 		{"utf-16le", "base64", encoded("a\x00\r\x00\n\x00b\x00\n\x00"), "a\r\nb\n"},
 	} {
 		for _, kind := range []string{"plain", "html"} {

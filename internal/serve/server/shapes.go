@@ -74,7 +74,7 @@ type attachment struct {
 
 func (s *Server) head(m *search.Mail) head {
 	h := head{
-		ID: m.ID, MessageID: m.MessageID(), Subject: m.Fields().First("Subject").Text(), Tags: orEmpty(m.Tags), Size: len(m.Raw),
+		ID: m.ID, MessageID: m.MessageID(), Subject: m.Fields().First("Subject").Text(), Tags: inOrder(slices.Values(m.Tags)), Size: len(m.Raw),
 		From: first(m.Addresses("From")), To: m.Addresses("To"), Cc: m.Addresses("Cc"), Bcc: m.Addresses("Bcc"), ReplyTo: m.Addresses("Reply-To"),
 		Cursor: m.Cursor, Envelope: inbox.Envelope{From: m.Envelope.From, To: orEmpty(m.Envelope.To)}, TraceIDs: orEmpty(m.Traces()),
 	}

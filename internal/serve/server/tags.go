@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -12,10 +13,15 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
 
-// tagNames returns every tag that a message has, in the order of the alphabet.
+// inOrder sorts tags as Mailpit does, whatever their case.
+func inOrder(tags iter.Seq[string]) []string {
+	return orEmpty(slices.SortedFunc(tags, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }))
+}
+
+// tagNames returns every tag that a message has.
 func (s *Server) tagNames(ctx context.Context) ([]string, error) {
 	counts, err := s.store.Tags(ctx)
-	return orEmpty(store.Tags(nil).With(slices.Collect(maps.Keys(counts))...)), err
+	return inOrder(maps.Keys(counts)), err
 }
 
 func (s *Server) listTags(x *exchange) error {

@@ -54,6 +54,9 @@ func readMailpit(c *Call, _ *http.Request, body []byte) *Refusal {
 	}
 	l.addBody("text/plain", request.Text)
 	l.addBody("text/html", request.HTML)
+	for i := range l.bodies {
+		l.bodies[i].Exact = true // Mailpit gives a body back as it was given
+	}
 	for _, file := range request.Attachments {
 		l.attachments = append(l.attachments, compose.Part{
 			MediaType: file.ContentType, Filename: file.Filename, ContentID: file.ContentID, Inline: file.ContentID != "", Content: file.Content,

@@ -22,6 +22,21 @@ assert.equal((await client.getInfo()).Unread, 2);
 await client.setReadStatus({Read: false, IDs: [ID]});
 assert.equal((await client.getInfo()).Unread, 3);
 
+await client.setTags({IDs: [ID], Tags: ['old name']});
+await client.renameTag('old name', 'orders');
+assert.deepEqual(await client.getTags(), ['orders']);
+await client.deleteTag('orders');
+assert.deepEqual(await client.getTags(), []);
+assert.equal((await client.getAttachmentThumbnail(ID, message.Attachments[0].PartID)).type, 'image/jpeg');
+assert.ok((await client.htmlCheck(ID)).Total.Supported > 0);
+assert.equal((await client.linkCheck(ID)).Errors, 0);
+assert.equal((await client.waitForMessage({query: 'to:ana@example.test'})).Subject, 'Hello ana');
+assert.equal((await client.getConfiguration()).MessageRelay.Enabled, false);
+await assert.rejects(client.releaseMessage(ID, {To: ['ana@example.test']}), /501/);
+await client.setChaosTriggers({Recipient: {ErrorCode: 550, Probability: 100}});
+assert.deepEqual((await client.getChaosTriggers()).Recipient, {ErrorCode: 550, Probability: 100});
+assert.equal((await client.setChaosTriggers()).Recipient.Probability, 0);
+
 await client.deleteMessages({IDs: [ID]});
 await client.deleteMessagesBySearch({query: 'to:cy'});
 assert.equal((await client.listMessages()).total, 1);
