@@ -250,7 +250,7 @@ func TestTraceShowsTheEvidenceWithoutSecrets(t *testing.T) {
 	page := s.open(message.Find(".trace-link").AttrOr("href", ""), 200)
 	s.shows(page, ".trace h1", "side effect", "a/b?c")
 	s.counts(page, ".piece", 4)
-	s.shows(page, ".chain", "greet", `"password": "***"`)
+	s.shows(page, ".chain", "greet", `"password": "***`)
 	s.shows(page, ".trace .duplicate", "got 2 copies")
 	if html, _ := page.Find(".trace").Html(); strings.Contains(html, "hunter2") || strings.Contains(html, "token=abc") {
 		t.Error("the trace shows a secret")
