@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"log/slog"
 	"runtime"
@@ -157,7 +158,13 @@ func batches(items []store.Item) iter.Seq[[]store.Item] {
 
 // visit loads a batch, and looks at each message that is still there, with its place in the batch.
 func (f Finder) visit(ctx context.Context, batch []store.Item, workers int, look func(i int, m *Mail)) error {
-	share := func(from, to int) error {
+	share := func(from, to int) (err error) {
+		// Stored mail is read again at every start, so a fault in reading it must not end the process.
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("the message at cursor %d cannot be read: %v", batch[from].Cursor, cause)
+			}
+		}()
 		for stored, err := range f.Store.Each(ctx, batch[from:to]) {
 			if err != nil {
 				return err

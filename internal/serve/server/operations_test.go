@@ -3,7 +3,6 @@ package server
 import (
 	"fmt"
 	"io"
-	"net/http/httptest"
 	"testing"
 
 	"github.com/sentproof/sentproof/internal/dev/testkit"
@@ -13,11 +12,7 @@ import (
 func TestMetricsAndReadiness(t *testing.T) {
 	t.Parallel()
 	f := start(t, Config{Version: "v1"})
-	scrape := func() string {
-		page := httptest.NewRecorder()
-		handler(f.metrics).ServeHTTP(page, httptest.NewRequest("GET", "/metrics", nil))
-		return page.Body.String()
-	}
+	scrape := func() string { return f.do("GET /metrics", "").body }
 	f.send("ana@example.test", "one")
 	testkit.Contains(t, scrape(), `sentproof_build_info{version="v1"} 1`, "\nsentproof_smtp_accepted_total 1\n", "\nsentproof_messages 1\n", "\nsentproof_ready 1\n")
 	f.want(200, "", "GET /readyz", "")

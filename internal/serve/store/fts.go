@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -54,7 +53,8 @@ type fts struct {
 	// paused says that the folder's disk is full, and its last room is not for the index.
 	paused *atomic.Bool
 
-	mu      sync.Mutex
+	// inUse guards the rest. A search stops waiting for it when its time is up.
+	inUse   turns
 	db      *sql.DB
 	through inbox.Cursor
 	rarity  rarity
@@ -68,18 +68,21 @@ type fts struct {
 func newFTS(l *local, options Options, paused *atomic.Bool) *fts {
 	return &fts{
 		dir: options.Dir, store: l, owner: fmt.Sprint(l.id.ID, " ", indexVersion, options.TraceHeaders),
-		openedAt: l.catalog.end, turns: newTurns(), paused: paused,
+		openedAt: l.catalog.end, turns: newTurns(), inUse: newTurns(), paused: paused,
 	}
 }
 
 // use runs a job on the database. If that shows it to be damaged, it begins an empty one.
 func (x *fts) use(ctx context.Context, job func() error) error {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	leave, err := x.inUse.Turn(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	if x.closed {
 		return ErrClosed
 	}
-	err := x.open(ctx)
+	err = x.open(ctx)
 	if err == nil {
 		err = job()
 	}
@@ -162,8 +165,8 @@ func (x *fts) discard() error {
 }
 
 func (x *fts) close() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	leave, _ := x.inUse.Turn(context.Background())
+	defer leave()
 	if x.closed = true; x.db != nil {
 		_ = x.db.Close() // what it has not written is indexed again
 	}

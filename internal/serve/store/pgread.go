@@ -30,7 +30,7 @@ func (r pgReader) run(ctx context.Context, batch *pgx.Batch) error {
 }
 
 func (r pgReader) send(ctx context.Context, batch *pgx.Batch) error {
-	limited, cancel := context.WithTimeout(ctx, queryTimeout)
+	limited, cancel := context.WithTimeout(ctx, queryTimeout+time.Duration(batch.Len())*statementTime)
 	defer cancel()
 	return r.conn.SendBatch(limited, batch).Close()
 }

@@ -39,7 +39,9 @@ func (db *postgres) Extend(ctx context.Context, after, through inbox.Cursor, tex
 	// Some may have been deleted since they were read.
 	batch.Queue(`DELETE FROM sentproof_texts t WHERE cursor = ANY($1) AND NOT EXISTS (SELECT FROM sentproof_catalog WHERE cursor = t.cursor OFFSET 0)`, cursors)
 	batch.Queue("COMMIT")
-	return db.run(ctx, &batch)
+	limited, cancel := context.WithTimeout(ctx, indexTimeout)
+	defer cancel()
+	return db.explain(ctx, db.pool.SendBatch(limited, &batch).Close())
 }
 
 // Prune has nothing to do: a text is deleted with its message.

@@ -23,6 +23,9 @@ const (
 	connectTimeout = 5 * time.Second
 	// queryTimeout bounds each read and each commit, so that a database that hangs is one that is away.
 	queryTimeout = 20 * time.Second
+	// statementTime is added for each statement of a batch, and indexTimeout is for one of texts, which may be very long.
+	statementTime = 2 * time.Millisecond
+	indexTimeout  = 5 * time.Minute
 	// pingInterval is how long the listener hears nothing before it asks, and how long it waits for the answer.
 	pingInterval   = 2 * time.Second
 	reconnectDelay = 200 * time.Millisecond

@@ -157,7 +157,7 @@ func (c *cutter) relay(client net.Conn, host string) {
 		server.Close()
 		client.Close()
 	})
-	defer server.(*net.TCPConn).CloseWrite()
+	defer func() { _ = server.(*net.TCPConn).CloseWrite() }()
 	for buffer := make([]byte, 1<<20); ; {
 		n, err := client.Read(buffer)
 		hasMail := strings.Contains(string(buffer[:n]), "X-Trace-ID")
