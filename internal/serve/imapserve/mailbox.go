@@ -160,7 +160,7 @@ func (ms *mailboxes) idle(m *mailbox, n int) {
 // hear of mail at once, and a thousand hear of many messages at a time.
 const (
 	restFactor      = 8
-	restPerIdler    = 300 * time.Microsecond
+	restPerIdler    = 500 * time.Microsecond
 	maxRest         = time.Second
 	restAfterFailed = 250 * time.Millisecond
 )

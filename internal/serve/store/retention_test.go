@@ -47,7 +47,7 @@ func TestDeletedMailLeavesALoss(t *testing.T) {
 		deleted, err = s.Clear(t.Context())
 		testkit.Must(t, err)
 		equal(t, "deleted", deleted, 1)
-		equal(t, "stats", stats(t, s), Stats{End: 5, Revision: 2})
+		equal(t, "stats", stats(t, s), Stats{End: 5, Cleared: 4, Revision: 2})
 		if _, err := s.Message(t.Context(), "b"); !errors.Is(err, ErrNotFound) {
 			t.Errorf("a deleted message gave %v", err)
 		}
@@ -80,7 +80,7 @@ func TestARerunAfterClearMeetsNothingOld(t *testing.T) {
 
 				equal(t, "messages cleared", must(s.Clear(t.Context()))(t), 1)
 				after := stats(t, s)
-				equal(t, "what is left", after, Stats{End: after.End, Revision: after.Revision})
+				equal(t, "what is left", after, Stats{End: after.End, Cleared: attached, Revision: after.Revision})
 				heard := read(t, s, inbox.Query{After: attached}).Lost
 				equal(t, "what an attached run hears", heard[len(heard)-1].MessageIDs, []string{"m@shop.test"})
 				run("third")
