@@ -51,7 +51,7 @@ func (c *reportCmd) Run(_ context.Context, streams console) error {
 	if err != nil {
 		return err
 	}
-	archive, err := report.Open(c.Dirs...)
+	archive, err := report.OpenFor(c.Report, c.Dirs...)
 	if err != nil {
 		return err
 	}

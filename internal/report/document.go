@@ -7,6 +7,8 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 const reportKind = "sentproof report"
@@ -14,9 +16,10 @@ const reportKind = "sentproof report"
 // Document is what --json prints and report.json holds. Its secrets are masked, and its lists are never nil.
 type Document struct {
 	saved.Head
-	Title string       `json:"title,omitempty"`
-	State record.State `json:"state"`
-	Shard Shard        `json:"shard,omitzero"`
+	Title  string       `json:"title,omitempty"`
+	State  record.State `json:"state"`
+	Shard  Shard        `json:"shard,omitzero"`
+	Merged *Merged      `json:"merged,omitempty"`
 	// Problems say why merged folders are not one whole suite.
 	Problems  []string  `json:"problems"`
 	Runs      []Result  `json:"runs"`
@@ -28,6 +31,8 @@ type Document struct {
 type Result struct {
 	record.Verdict
 	Planned
+	// Headline says in a line what went wrong, if anything did.
+	Headline string `json:"headline,omitempty"`
 	// Folder is where a report keeps the run. It is empty if the run was not done.
 	Folder  string  `json:"folder"`
 	Seconds float64 `json:"seconds"`
@@ -39,11 +44,12 @@ func (s *Suite) Document() Document { return s.document(runFolder) }
 func (s *Suite) document(folderOf func(index int, run Run) string) Document {
 	runs := s.results()
 	doc := Document{
-		Head: saved.Head{Format: record.Format, Kind: reportKind}, Title: s.Title, State: s.State(), Shard: s.Shard,
+		Head: saved.Head{Format: record.Format, Kind: reportKind}, Title: s.Title, State: s.State(), Shard: s.Shard, Merged: s.merged,
 		Problems: list(s.problems), Runs: []Result{}, Scenarios: repeatsOf(runs), Plan: list(s.Plan),
 	}
 	for i, run := range runs {
-		result := Result{Verdict: Masked(run.Record, run.Verdict), Planned: run.Planned, Seconds: run.seconds()}
+		result := Result{Verdict: run.masked(), Planned: run.Planned, Seconds: run.seconds()}
+		result.Headline = judge.Headline(run.Record, result.Verdict)
 		if run.Record != nil {
 			result.Folder = folderOf(i, run)
 		}
@@ -66,7 +72,11 @@ func (d Document) Write(w io.Writer) error {
 
 // Masked returns a verdict that is fit to show: without the secrets of its record, which may be nil.
 func Masked(rec *record.Record, v record.Verdict) record.Verdict {
-	v = mask.Value(saved.Secrets(rec), v)
+	return Run{Record: rec, Verdict: v}.masked()
+}
+
+func (r Run) masked() record.Verdict {
+	v := mask.Value(secrets.Of(r.Record, r.cache), r.Verdict)
 	v.Pieces, v.Checks, v.Duplicates = list(v.Pieces), list(v.Checks), list(v.Duplicates)
 	v.Missing, v.Extra = list(v.Missing), list(v.Extra)
 	return v

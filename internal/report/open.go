@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // maxDepth is how far below a named folder saved runs are looked for.
@@ -31,7 +33,11 @@ type Archive struct {
 
 // Open reads reports and the runs that Go tests saved, each in or below one of
 // the folders, judges every run again, and merges them.
-func Open(dirs ...string) (*Archive, error) {
+func Open(dirs ...string) (*Archive, error) { return OpenFor("", dirs...) }
+
+// OpenFor is [Open] for a merge into the folder out. An earlier merge there is no input
+// unless it is named, since its runs could pass for a shard that is missing now.
+func OpenFor(out string, dirs ...string) (*Archive, error) {
 	var a Archive
 	for _, dir := range dirs {
 		if name := filepath.Base(dir); name == documentFile || name == PageFile || name == saved.RunFile {
@@ -43,6 +49,9 @@ func Open(dirs ...string) (*Archive, error) {
 		}
 		if len(found) == 0 {
 			return nil, fmt.Errorf("%s holds no report: there is no %s or %s in it or below it", dir, documentFile, saved.RunFile)
+		}
+		if len(found) > 1 {
+			found = slices.DeleteFunc(found, func(f folder) bool { return f.suite.merged != nil && sameFolder(f.dir, out) })
 		}
 		a.folders = append(a.folders, found...)
 	}
@@ -129,10 +138,13 @@ func readReport(dir string) (*Suite, error) {
 	if doc.Shard != (Shard{}) && !doc.Shard.valid() {
 		return nil, damaged("there is no shard %s", doc.Shard)
 	}
+	if doc.Merged != nil && doc.Merged.Count > maxShards {
+		return nil, damaged("it is of more than %d shards", maxShards)
+	}
 	if doc.Plan == nil || doc.Runs == nil {
 		return nil, damaged("it lacks its plan or its runs")
 	}
-	suite := &Suite{Title: doc.Title, Shard: doc.Shard, Plan: doc.Plan, problems: doc.Problems}
+	suite := &Suite{Title: doc.Title, Shard: doc.Shard, Plan: doc.Plan, problems: doc.Problems, merged: upgradeMerged(doc)}
 	for _, result := range doc.Runs {
 		if result.Folder == "" {
 			continue
@@ -174,7 +186,8 @@ func readRun(dir string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	return Run{Record: rec, Verdict: judge.Judge(rec), dir: dir, folder: ".", was: verdict.State}, nil
+	cache := new(lineage.Cache)
+	return Run{Record: rec, Verdict: judge.JudgeWith(rec, cache), dir: dir, folder: ".", was: verdict.State, cache: cache}, nil
 }
 
 // Folders returns the folders that were read.
@@ -208,17 +221,44 @@ func (f folder) refresh() error {
 	return f.suite.writePage(f.dir, doc)
 }
 
-// Write is like [Suite.Write], but never replaces a folder that was read with something else.
+// Write is like [Suite.Write], but of the folders that were read it replaces only an earlier merge.
+// Answers that were given in the report that it replaces are kept.
 func (a *Archive) Write(dir string) error {
 	for _, f := range a.folders {
 		switch {
 		case sameFolder(f.dir, dir) && len(a.folders) == 1:
 			return a.Refresh()
-		case sameFolder(f.dir, dir), f.single && sameFolder(filepath.Join(f.dir, ".."), filepath.Join(dir, runsFolder)):
+		case sameFolder(f.dir, dir) && f.suite.merged == nil, f.single && sameFolder(filepath.Join(f.dir, ".."), filepath.Join(dir, runsFolder)):
 			return fmt.Errorf("%s holds runs that are being read: name another folder to write to", dir)
 		}
 	}
+	if err := a.takeAnswersFrom(dir); err != nil {
+		return fmt.Errorf("will not replace a report whose answers cannot be read: %w", err)
+	}
 	return a.Suite.Write(dir)
+}
+
+func (a *Archive) takeAnswersFrom(dir string) error {
+	var old Document
+	if saved.ReadJSON(filepath.Join(dir, documentFile), reportKind, &old) != nil {
+		return nil //nolint:nilerr // there is no report, and Write sees to what else is there
+	}
+	asking := map[string]*Run{}
+	for _, r := range a.reviews() {
+		asking[r.run.Record.TraceID] = r.run
+	}
+	for _, result := range old.Runs {
+		if run := asking[result.TraceID]; run != nil && result.Folder != "" {
+			earlier, err := readListed(dir, result)
+			if err != nil {
+				return err
+			}
+			if earlier.identity() == run.identity() {
+				takeAnswers(run, earlier)
+			}
+		}
+	}
+	return nil
 }
 
 func sameFolder(a, b string) bool {

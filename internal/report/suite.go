@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/report/view"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // Shard is one part of a suite, counted from 1. The zero value is the whole suite.
@@ -59,6 +62,8 @@ type Run struct {
 	dir, folder string
 	// was is the run's state when it was saved.
 	was record.State
+	// cache holds the decoded mail of a run that was read, or that is being written.
+	cache *lineage.Cache
 }
 
 // Suite is what was planned and what was done.
@@ -74,6 +79,7 @@ type Suite struct {
 
 	// problems say why merged folders are not one whole suite.
 	problems []string
+	merged   *Merged
 }
 
 // State returns the worst state of the runs. Its ExitCode is the command's.
@@ -137,10 +143,12 @@ func (r Run) label(repeated bool) string {
 	return name
 }
 
-// seconds is how long a run took.
-func (r Run) seconds() float64 {
-	if r.Record == nil || r.Record.Closed.Before(r.Record.Started) {
+// took is how long a run took, without the jumps of its clock.
+func (r Run) took() time.Duration {
+	if r.Record == nil {
 		return 0
 	}
-	return r.Record.Closed.Sub(r.Record.Started).Seconds()
+	return view.Elapsed(r.Record, r.Record.Started, r.Record.Closed)
 }
+
+func (r Run) seconds() float64 { return r.took().Seconds() }

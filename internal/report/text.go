@@ -9,8 +9,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/sentproof/sentproof/harness/record"
-	"github.com/sentproof/sentproof/internal/report/saved"
-	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
@@ -21,12 +19,10 @@ func (r Run) Explain() string {
 	if r.Record == nil {
 		return fmt.Sprintf("%s: %s", r.Verdict.State, r.Verdict.Checks[0].Got)
 	}
-	masker := new(mask.Masker)
-	rec := mask.Value(masker, *saved.WithoutBytes(r.Record))
-	return term.Block(judge.Explain(&rec, mask.Value(masker, r.Verdict)))
+	return term.Block(judge.ExplainWith(r.Record, r.Verdict, r.cache))
 }
 
-// WriteLine prints a run's state and name, and the caveats of a green one.
+// WriteLine prints a run's state and name, and what went wrong, or the caveats of a green one.
 func (r Run) WriteLine(w io.Writer, repeated bool) {
 	padding := strings.Repeat(" ", max(len(record.SideEffect)-len(r.Verdict.State), 0))
 	fmt.Fprintf(w, "%s%s  %s", Paint(w, r.Verdict.State), padding, term.Line(r.label(repeated)))
@@ -34,10 +30,14 @@ func (r Run) WriteLine(w io.Writer, repeated bool) {
 		fmt.Fprintf(w, " (it was %s when it was saved)", term.Line(string(r.was)))
 	}
 	fmt.Fprintln(w)
-	if r.Verdict.State == record.Complete && r.Repeat <= 1 {
-		for _, caveat := range judge.Caveats(r.Record, Masked(r.Record, r.Verdict)) {
-			fmt.Fprintf(w, "%*s  %s\n", len(record.SideEffect), "", term.Line(caveat))
-		}
+	var lines []string
+	if r.Verdict.State != record.Complete {
+		lines = []string{judge.Headline(r.Record, r.masked())}
+	} else if r.Repeat <= 1 {
+		lines = judge.Caveats(r.Record, r.masked())
+	}
+	for _, line := range lines {
+		fmt.Fprintf(w, "%*s  %s\n", len(record.SideEffect), "", term.Line(line))
 	}
 }
 
@@ -81,7 +81,7 @@ func (s *Suite) WriteSummary(w io.Writer) {
 			fmt.Fprintf(w, "not run: %s (%d of %d)\n", term.Line(r.Name), r.NotRun, r.NotRun+r.Runs)
 		}
 	}
-	open := s.openReviews()
+	open := slices.DeleteFunc(s.reviews(), func(r review) bool { return r.step().Answer != nil })
 	for _, review := range open {
 		fmt.Fprintf(w, "review %s\n", review)
 	}

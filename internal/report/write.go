@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 // What a report folder holds.
@@ -53,10 +55,13 @@ func (s *Suite) write(dir string) error {
 	if err := os.Mkdir(filepath.Join(stage, runsFolder), 0o755); err != nil {
 		return err
 	}
+	for i := range s.Runs {
+		s.Runs[i].cache = cmp.Or(s.Runs[i].cache, new(lineage.Cache))
+	}
 	doc := s.Document()
 	for i, run := range s.results() {
 		if run.Record != nil {
-			if err := saved.WriteRun(filepath.Join(stage, doc.Runs[i].Folder), run.Record, run.Verdict); err != nil {
+			if err := saved.WriteRunWith(filepath.Join(stage, doc.Runs[i].Folder), run.Record, run.Verdict, run.cache); err != nil {
 				return err
 			}
 		}

@@ -20,7 +20,7 @@ import (
 // maxFile is the largest file of a saved folder that is read.
 const maxFile = 1 << 30
 
-var isBlobName = regexp.MustCompile(`^((mail|undelivered)-\d+\.eml|step-\d+-\d+\.png)$`).MatchString
+var isBlobName = regexp.MustCompile(`^((mail|undelivered|sent)-\d+\.eml|step-\d+-\d+\.png)$`).MatchString
 
 // MailFile is the name of the file of a record's message, by its index.
 func MailFile(index int) string { return fmt.Sprintf("mail-%d.eml", index+1) }
@@ -35,6 +35,11 @@ func blobs(rec *record.Record) iter.Seq2[string, *[]byte] {
 		}
 		for i := range rec.Attempts {
 			if !yield(fmt.Sprintf("undelivered-%d.eml", i+1), &rec.Attempts[i].Body) {
+				return
+			}
+		}
+		for i := range rec.Sent {
+			if !yield(fmt.Sprintf("sent-%d.eml", i+1), &rec.Sent[i].Raw) {
 				return
 			}
 		}

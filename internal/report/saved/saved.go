@@ -4,6 +4,7 @@ package saved
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/mask"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 // RunFile is the file that makes a folder a saved run.
@@ -34,31 +37,36 @@ type runDocument struct {
 	Files   map[string]string `json:"files"`
 	Verdict json.RawMessage   `json:"verdict"`
 	Record  json.RawMessage   `json:"record"`
+	// Sealed holds those of the record's secrets that its mail holds too.
+	Sealed []byte `json:"sealed,omitempty"`
 }
 
 // WriteRun saves a run in a folder, in place of any run that was saved there.
 // Secrets are masked in the JSON, and the mail is written as it was sent. No
 // file of anyone else is overwritten.
 func WriteRun(dir string, rec *record.Record, verdict record.Verdict) error {
-	lean := detach(rec)
+	return WriteRunWith(dir, rec, verdict, nil)
+}
+
+// WriteRunWith is [WriteRun] for a caller that has decoded the mail already.
+func WriteRunWith(dir string, rec *record.Record, verdict record.Verdict, cache *lineage.Cache) error {
+	cache = cmp.Or(cache, new(lineage.Cache))
 	doc := runDocument{Head: Head{record.Format, runKind}, Files: map[string]string{}}
 	files := map[string][]byte{}
-	for name, data := range blobs(lean) {
+	for name, data := range blobs(rec) {
 		if len(*data) > 0 {
 			files[name], doc.Files[name] = *data, checksum(*data)
 		}
-		*data = nil
 	}
 	var err error
-	if doc.Record, err = Marshal(lean); err != nil {
+	masked, sealed := seal(rec, cache)
+	doc.Sealed = sealed
+	if doc.Record, err = Marshal(masked); err != nil {
 		return fmt.Errorf("save the run: %w", err)
 	}
-	if doc.Verdict, err = Marshal(verdict); err != nil {
+	if doc.Verdict, err = Marshal(mask.Value(secrets.Of(rec, cache), verdict)); err != nil {
 		return fmt.Errorf("save the run: %w", err)
 	}
-	masker := mask.Masker{Tag: newTagger(rec).tag}
-	doc.Record = masker.JSON(doc.Record)
-	doc.Verdict = mask.JSON(masker.JSON(doc.Verdict))
 	text, err := Marshal(doc)
 	if err != nil {
 		return fmt.Errorf("save the run: %w", err)
@@ -132,7 +140,7 @@ func (doc runDocument) open(dir string) (*record.Record, record.Verdict, error) 
 	if doc.Record == nil || doc.Verdict == nil {
 		return nil, verdict, fmt.Errorf("%s lacks its record or its verdict", RunFile)
 	}
-	var masked, rec record.Record
+	var masked record.Record
 	if err := errors.Join(json.Unmarshal(doc.Verdict, &verdict), json.Unmarshal(doc.Record, &masked)); err != nil {
 		return nil, verdict, err
 	}
@@ -140,13 +148,20 @@ func (doc runDocument) open(dir string) (*record.Record, record.Verdict, error) 
 	if err != nil {
 		return nil, verdict, err
 	}
-	if err := json.Unmarshal(newTagger(&masked).restore(doc.Record), &rec); err != nil {
+	rec, err := unseal(doc.Record, doc.Sealed, &masked, nil)
+	if err != nil {
 		return nil, verdict, err
 	}
-	for name, data := range blobs(&rec) {
+	for name, data := range blobs(rec) {
 		*data = files[name]
 	}
-	return &rec, verdict, nil
+	upgradeCaveats(verdict.Checks)
+	for _, step := range rec.Steps {
+		if step.Expect == nil {
+			upgradeCaveats(step.Checks)
+		}
+	}
+	return rec, verdict, nil
 }
 
 // readFiles fills in the record's bytes. Only the names that [blobs] makes are ever opened.
@@ -181,6 +196,7 @@ func detach(rec *record.Record) *record.Record {
 	lean := *rec
 	lean.Format = record.Format
 	lean.Messages, lean.Attempts, lean.Steps = slices.Clone(rec.Messages), slices.Clone(rec.Attempts), slices.Clone(rec.Steps)
+	lean.Sent = slices.Clone(rec.Sent)
 	for i := range lean.Steps {
 		lean.Steps[i].Screenshots = slices.Clone(lean.Steps[i].Screenshots)
 	}

@@ -9,9 +9,11 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/inbox"
-	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 // The most messages and attempts of one run that a page shows. The record has them all.
@@ -23,20 +25,33 @@ const (
 // Run is a run or a trace as the template "run" shows it, with its secrets masked.
 type Run struct {
 	record.Verdict
+	// Headline says what went wrong, and Caveats what a pass does not prove.
+	Headline string
+	Caveats  []string
 	// Recorded is false for a run that was only planned.
 	Recorded bool
 	Started  time.Time
 	Took     time.Duration
 	// Open are the checks that did not pass, the most urgent first.
-	Open, Passed []record.Check
+	Open, Passed []Check
 	Chain        []Piece
+	Groups       []Copies
 	Timeline     []record.Node
+	Events       []Event
 	Waterfall    *Waterfall
 	Steps        []Step
 	Mails        []Mail
 	Attempts     []inbox.Attempt
-	// MoreMails and MoreAttempts count those that are not shown.
-	MoreMails, MoreAttempts int
+	// These count what is not shown.
+	MoreMails, MoreAttempts, MoreGroups, MoreEvents int
+}
+
+// Check is a check with what went wrong, if anything did.
+type Check struct {
+	record.Check
+	Fault string
+	// Blocked says that its step was not done.
+	Blocked bool
 }
 
 // Step is a step with its pictures.
@@ -46,6 +61,8 @@ type Step struct {
 	Status   record.Status
 	Took     time.Duration
 	Pictures []Picture
+	// About is the mail that a review is about.
+	About *Mail
 }
 
 // Picture is a screenshot.
@@ -59,6 +76,8 @@ type Page struct {
 	// Frames is how many more mails the page may render, and Bytes how much more of mail and
 	// pictures it may hold. Past either, a mail is shown as text and a picture is left out.
 	Frames, Bytes int
+	// Scripted says that the page loads a folded frame when it is unfolded, and Folded that the next run is folded.
+	Scripted, Folded bool
 }
 
 // NewPage returns a page with room for as much as a browser opens with ease.
@@ -72,86 +91,110 @@ func (p *Page) fits(bytes int) bool {
 	return true
 }
 
+// builder prepares one run.
+type builder struct {
+	page   *Page
+	rec    *record.Record
+	cache  *lineage.Cache
+	masker *mask.Masker
+	clock  lineage.Clock
+	// indexOf finds a message by its ID.
+	indexOf map[string]int
+}
+
 // Run prepares a run for the page. The record may be nil. href says where the whole of a message is, by its index.
 func (p *Page) Run(rec *record.Record, verdict record.Verdict, href func(index int) string) Run {
-	masker := saved.Secrets(rec)
-	var run Run
-	if rec != nil {
-		run = p.recorded(rec, verdict, masker, href)
-	}
-	run.Verdict = mask.Value(masker, verdict)
-	for _, check := range ByUrgency(run.Checks) {
+	return p.RunWith(rec, verdict, nil, href)
+}
+
+// RunWith is [Page.Run] for a caller that has decoded the mail already.
+func (p *Page) RunWith(rec *record.Record, verdict record.Verdict, cache *lineage.Cache, href func(index int) string) Run {
+	cache = cmp.Or(cache, new(lineage.Cache))
+	b := builder{page: p, rec: rec, cache: cache, masker: secrets.Of(rec, cache), clock: lineage.ClockOf(rec), indexOf: map[string]int{}}
+	run := Run{Verdict: mask.Value(b.masker, verdict)}
+	run.Headline = judge.Headline(rec, run.Verdict)
+	for _, check := range judge.Ranked(rec, run.Checks) {
+		shown := Check{Check: check}
+		shown.Looked = dated(b.clock, check.Looked)
 		if check.Status == record.Pass {
-			run.Passed = append(run.Passed, check)
-		} else {
-			run.Open = append(run.Open, check)
+			run.Passed = append(run.Passed, shown)
+			continue
 		}
+		shown.Fault = judge.Fault(rec, check)
+		shown.Blocked = rec != nil && check.Step > 0 && check.Step <= len(rec.Steps) && rec.Steps[check.Step-1].Blocked
+		run.Open = append(run.Open, shown)
+	}
+	if rec != nil {
+		b.addRecord(&run, href)
 	}
 	return run
 }
 
-func (p *Page) recorded(rec *record.Record, verdict record.Verdict, masker *mask.Masker, href func(int) string) Run {
-	run := Run{Recorded: true, Started: rec.Started, Took: max(rec.Closed.Sub(rec.Started), 0)}
-	run.Mails = p.mails(rec, verdict, masker, href)
+func (b *builder) addRecord(run *Run, href func(int) string) {
+	rec := b.rec
+	for i, m := range rec.Messages {
+		b.indexOf[m.ID] = i
+	}
+	run.Recorded, run.Started, run.Took = true, rec.Started, Elapsed(rec, rec.Started, rec.Closed)
+	if run.State == record.Complete {
+		run.Caveats = judge.Caveats(rec, run.Verdict)
+	}
+	run.Mails = b.mails(run.Verdict, href)
 	run.MoreMails = len(rec.Messages) - len(run.Mails)
+	for _, group := range run.Duplicates {
+		datedTree(b.clock, group.Tree)
+	}
+	run.Groups = b.copies(run.Duplicates)
+	run.MoreGroups = len(run.Duplicates) - len(run.Groups)
 
-	masked := mask.Value(masker, *saved.WithoutBytes(rec))
-	run.Chain = chain(&masked, verdict, run.Mails)
-	run.Waterfall = waterfall(&masked, run.Mails)
-	run.Timeline = mask.Value(masker, diagnose.Timeline(diagnose.Input{
-		Messages: rec.Messages, Attempts: rec.Attempts, Evidence: rec.Evidence, Claimed: claimed(rec), TraceHeaders: rec.Policy.TraceHeaders,
-	}))
+	masked := mask.Value(b.masker, rec)
+	run.Chain = chain(masked, *run, b.clock)
+	run.Waterfall = waterfall(masked, run.Mails)
+	run.Timeline = mask.Value(b.masker, diagnose.Timeline(diagnose.Input{Graph: lineage.New(rec, b.cache), Claimed: claimed(rec)}))
+	datedTree(b.clock, run.Timeline)
+	all := events(masked, b.clock)
+	run.Events, run.MoreEvents = all[:min(len(all), maxEvents)], max(0, len(all)-maxEvents)
 	for _, i := range first(maxAttempts, len(masked.Attempts), func(i int) bool { return len(masked.Attempts[i].Failures) > 0 }) {
-		run.Attempts = append(run.Attempts, masked.Attempts[i])
+		attempt := masked.Attempts[i]
+		attempt.Started = dated(b.clock, attempt.Started)
+		run.Attempts = append(run.Attempts, attempt)
 	}
 	run.MoreAttempts = len(masked.Attempts) - len(run.Attempts)
+	run.Steps = b.steps(masked, *run)
+}
 
+func (b *builder) steps(masked *record.Record, run Run) []Step {
 	worst := map[int]record.Status{}
-	for _, check := range slices.Backward(ByUrgency(verdict.Checks)) {
+	for _, check := range slices.Backward(ByUrgency(run.Checks)) {
 		worst[check.Step] = check.Status
 	}
+	var all []Step
 	for i, step := range masked.Steps {
-		shown := Step{Step: step, Number: i + 1, Status: worst[i+1], Took: max(step.Ended.Sub(step.Started), 0)}
-		for _, shot := range rec.Steps[i].Screenshots {
-			if len(shot.PNG) > 0 && p.fits(len(shot.PNG)) {
+		shown := Step{Step: step, Number: i + 1, Status: worst[i+1], Took: Elapsed(masked, step.Started, step.Ended)}
+		shown.Started = dated(b.clock, step.Started)
+		for _, shot := range step.Screenshots {
+			if len(shot.PNG) > 0 && b.page.fits(len(shot.PNG)) {
 				source := "data:image/png;base64," + base64.StdEncoding.EncodeToString(shot.PNG)
 				shown.Pictures = append(shown.Pictures, Picture{shot.Of, template.URL(source)})
 			}
 		}
-		run.Steps = append(run.Steps, shown)
-	}
-	return run
-}
-
-func (p *Page) mails(rec *record.Record, verdict record.Verdict, masker *mask.Masker, href func(int) string) []Mail {
-	copies := map[string]bool{}
-	for _, group := range verdict.Duplicates {
-		for _, id := range group.Messages {
-			copies[id] = true
-		}
-	}
-	var mails []Mail
-	for _, i := range first(maxMails, len(rec.Messages), func(i int) bool { return copies[rec.Messages[i].ID] }) {
-		mail := NewMail(rec.Messages[i])
-		mail.Href, mail.Copy = href(i), copies[mail.ID]
-		mail.hide(masker)
-		if mail.HTML != "" && p.Frames > 0 {
-			if frame := SafeHTML(mail.Content, MailOptions{Inert: true, Hide: masker.Text}); p.fits(len(frame)) {
-				mail.Frame = frame
-				p.Frames--
+		if step.Kind == record.StepReview {
+			anchor := MailAnchor(b.rec, ReviewedMail(b.rec, i))
+			if at := slices.IndexFunc(run.Mails, func(m Mail) bool { return m.Anchor == anchor }); at >= 0 {
+				shown.About = &run.Mails[at]
 			}
 		}
-		mails = append(mails, mail)
+		all = append(all, shown)
 	}
-	return mails
+	return all
 }
 
-// first picks up to limit of the indexes below n, the notable ones before any other, and returns them in order.
-func first(limit, n int, notable func(int) bool) []int {
+// first picks up to limit of the indexes below n, and returns them in order. Each test picks before the next, and the rest come last.
+func first(limit, n int, tests ...func(int) bool) []int {
 	var picked []int
-	for _, wanted := range []bool{true, false} {
+	for _, wanted := range append(tests, func(int) bool { return true }) {
 		for i := 0; i < n && len(picked) < limit; i++ {
-			if notable(i) == wanted {
+			if wanted(i) && !slices.Contains(picked, i) {
 				picked = append(picked, i)
 			}
 		}
@@ -171,19 +214,4 @@ func claimed(rec *record.Record) map[record.Delivery]bool {
 }
 
 // ByUrgency sorts a copy of the checks: side effects, failures, reviews, unknowns, passes.
-func ByUrgency(checks []record.Check) []record.Check {
-	rank := func(c record.Check) int {
-		switch {
-		case c.Status == record.Fail && c.SideEffect:
-			return 0
-		case c.Status == record.Fail:
-			return 1
-		case c.Status == record.Review:
-			return 2
-		case c.Status == record.Pass:
-			return 4
-		}
-		return 3
-	}
-	return slices.SortedStableFunc(slices.Values(checks), func(a, b record.Check) int { return cmp.Compare(rank(a), rank(b)) })
-}
+func ByUrgency(checks []record.Check) []record.Check { return judge.Ranked(nil, checks) }

@@ -31,18 +31,19 @@ const maxShown = 20000
 // are part of the program, so a mistake in them is a panic.
 func Templates(own fs.FS, pattern string, funcs template.FuncMap) *template.Template {
 	t := template.New("").Funcs(template.FuncMap{
-		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-		"join":     func(items []string) string { return strings.Join(items, ", ") },
-		"short":    func(s string) string { return wording.Shorten(s, maxShown) },
-		"plain":    term.Line,
-		"sentence": sentence,
-		"duration": duration,
-		"size":     size,
-		"plural":   wording.Plural,
-		"json":     indented,
-		"isWebURL": IsWebURL,
-		"stamp":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
-		"clock":    func(t time.Time) string { return t.UTC().Format("15:04:05.000") },
+		"words":      func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"join":       func(items []string) string { return strings.Join(items, ", ") },
+		"short":      func(s string) string { return wording.Shorten(s, maxShown) },
+		"plain":      term.Line,
+		"sentence":   sentence,
+		"duration":   duration,
+		"size":       size,
+		"plural":     wording.Plural,
+		"json":       indented,
+		"isWebURL":   IsWebURL,
+		"stamp":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"clock":      clock,
+		"attachment": AttachmentName,
 	}).Funcs(funcs)
 	return template.Must(template.Must(t.ParseFS(templates, "templates/*.html")).ParseFS(own, pattern))
 }
@@ -54,18 +55,6 @@ func sentence(s string) string {
 		return s
 	}
 	return strings.ToUpper(s[:1]) + s[1:]
-}
-
-func duration(d time.Duration) string {
-	switch {
-	case d < time.Millisecond:
-		return "<1 ms"
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", d.Milliseconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	}
-	return d.Round(time.Second).String()
 }
 
 func size(n int) string {

@@ -3,14 +3,11 @@
 package credentials
 
 import (
-	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
-	"net/url"
-	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
@@ -18,8 +15,6 @@ import (
 )
 
 const (
-	// shortest is the length below which a value cannot be told from ordinary text.
-	shortest = 4
 	// distinct is the length from which a value is hidden inside longer words too.
 	distinct = 8
 )
@@ -33,7 +28,11 @@ var (
 )
 
 // Set holds secrets, in the spellings that they take on their way into a record.
-type Set struct{ spellings map[string]bool }
+type Set struct {
+	// spellings gives each its stand-in, which tells one secret from another.
+	spellings map[string]string
+	secrets   int
+}
 
 // Consider adds a named value, or the parts of it, that look like credentials.
 func (s *Set) Consider(name, value string) {
@@ -41,27 +40,22 @@ func (s *Set) Consider(name, value string) {
 		s.Add(value)
 		s.Add(strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic "))
 	}
-	(&mask.Masker{Tag: func(part string) string { s.Add(part); return "0" }}).Text(value)
+	s.Add(mask.Find(value)...)
 }
 
 // Add adds values that are known to be secret.
 func (s *Set) Add(secrets ...string) {
 	if s.spellings == nil {
-		s.spellings = map[string]bool{}
+		s.spellings = map[string]string{}
 	}
 	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); len(secret) < shortest {
+		if secret = strings.TrimSpace(secret); len(secret) < mask.Shortest || s.spellings[secret] != "" {
 			continue
 		}
-		inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
-		escaped, _ := json.Marshal(secret)
-		unescaped, _ := url.PathUnescape(secret)
-		for _, spelling := range append(strings.Split(secret, "\n"), secret, unescaped,
-			url.QueryEscape(secret), url.PathEscape(secret), (&url.URL{Path: secret}).EscapedPath(),
-			inner(strconv.Quote(secret)), inner(string(escaped)), inner(string(jsonmatch.Encode(secret))),
-			strings.Join(strings.Fields(secret), " "), base64.RawStdEncoding.EncodeToString([]byte(secret))) {
-			if len(spelling) >= shortest {
-				s.spellings[spelling] = true
+		s.secrets++
+		for _, spelling := range append(mask.Spellings(secret), strings.Split(secret, "\n")...) {
+			if len(spelling) >= mask.Shortest && s.spellings[spelling] == "" {
+				s.spellings[spelling] = fmt.Sprintf("%s~e%d", mask.Hidden, s.secrets)
 			}
 		}
 	}
@@ -78,9 +72,9 @@ func (s *Set) hider() func(string) string {
 	return func(text string) string {
 		for _, spelling := range longestFirst {
 			if len(spelling) >= distinct {
-				text = strings.ReplaceAll(text, spelling, mask.Hidden)
+				text = strings.ReplaceAll(text, spelling, s.spellings[spelling])
 			} else {
-				text = hideWord(text, spelling)
+				text = hideWord(text, spelling, s.spellings[spelling])
 			}
 		}
 		return text
@@ -88,7 +82,7 @@ func (s *Set) hider() func(string) string {
 }
 
 // hideWord leaves longer words and host names whole, so a password such as "test" spoils no address.
-func hideWord(text, word string) string {
+func hideWord(text, word, standIn string) string {
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(text) && (text[i]|0x20 >= 'a' && text[i]|0x20 <= 'z' || text[i] >= '0' && text[i] <= '9')
 	}
@@ -103,7 +97,7 @@ func hideWord(text, word string) string {
 		if inWord(at-1) || inWord(end) || at > 0 && text[at-1] == '.' && inWord(at-2) {
 			out.WriteString(text[from:end])
 		} else {
-			out.WriteString(text[from:at] + mask.Hidden)
+			out.WriteString(text[from:at] + standIn)
 		}
 		from = end
 	}
@@ -119,53 +113,21 @@ func Scrub[T any](s *Set, data T) T {
 
 // ScrubWith is like [Scrub], with a function that hides the secrets of a text.
 func ScrubWith[T any](hide func(string) string, data T) T {
-	scrub(reflect.ValueOf(&data).Elem(), "", hide)
-	return data
-}
-
-func scrub(v reflect.Value, field string, hide func(string) string) {
-	switch value := v.Addr().Interface().(type) {
-	case *string:
-		*value = hide(*value)
-	case *json.RawMessage:
-		if text := string(*value); hide(text) != text {
-			*value = scrubJSON(*value, hide)
-		}
-	case *[]byte:
-		if field != "PNG" {
-			*value = []byte(hide(string(*value)))
-		}
-	default:
-		scrubParts(v, hide)
-	}
-}
-
-func scrubParts(v reflect.Value, hide func(string) string) {
-	switch {
-	case v.IsZero():
-	case v.Kind() == reflect.Pointer:
-		copied := reflect.New(v.Type().Elem())
-		copied.Elem().Set(v.Elem())
-		scrub(copied.Elem(), "", hide)
-		v.Set(copied)
-	case v.Kind() == reflect.Slice:
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		for i := range v.Len() {
-			scrub(v.Index(i), "", hide)
-		}
-	case v.Type() == reflect.TypeFor[map[string]string]():
-		copied := map[string]string{}
-		for key, value := range v.Interface().(map[string]string) {
-			copied[key] = hide(value)
-		}
-		v.Set(reflect.ValueOf(copied))
-	case v.Kind() == reflect.Struct:
-		for field, part := range v.Fields() {
-			if field.IsExported() {
-				scrub(part, field.Name, hide)
+	return mask.Rewrite(data, mask.Rewriter{
+		Text: func(_ mask.Place, text string) string { return hide(text) },
+		JSON: func(_ mask.Place, value json.RawMessage) json.RawMessage {
+			if text := string(value); hide(text) == text {
+				return value
 			}
-		}
-	}
+			return scrubJSON(value, hide)
+		},
+		Bytes: func(at mask.Place, data []byte) []byte {
+			if at.Field == "PNG" {
+				return data
+			}
+			return []byte(hide(string(data)))
+		},
+	})
 }
 
 // jsonToken is a string or a number of valid JSON.

@@ -97,11 +97,21 @@ func (m Matcher) String() string {
 	return strings.Join(parts, " and ")
 }
 
-// show masks a value as it would be masked under the last key of its path.
+// show hides a value whose path ends in a secret's key, which the text around it would not reveal.
+// The matcher's own terms are tagged first, so that a value has the tag of the term that it equals.
 func (m Matcher) show(value any) string {
 	key := m.path[strings.LastIndexByte(m.path, '.')+1:]
+	if !mask.IsSecretKey(key) {
+		return wording.Shorten(string(Encode(value)), maxShown)
+	}
+	masker := mask.Masker{Tag: func(match mask.Match) string { return fmt.Sprint("v", match.Serial) }}
+	for _, term := range []*any{m.want, m.forbid, m.unchanged} {
+		if term != nil {
+			masker.LearnJSON(key, Encode(*term))
+		}
+	}
 	var masked map[string]json.RawMessage
-	_ = json.Unmarshal(mask.JSON(Encode(map[string]any{key: value})), &masked) // masking keeps JSON valid
+	_ = json.Unmarshal(masker.JSON(Encode(map[string]any{key: value})), &masked) // masking keeps JSON valid
 	return wording.Shorten(string(masked[key]), maxShown)
 }
 

@@ -7,56 +7,63 @@ import (
 )
 
 // JSON is like the function [JSON].
-func (m *Masker) JSON(value json.RawMessage) json.RawMessage {
+func (m *Masker) JSON(value json.RawMessage) json.RawMessage { return Value(m, value) }
+
+// LearnJSON remembers the secrets of a JSON value that stands under a key, which may be empty.
+func (m *Masker) LearnJSON(key string, value json.RawMessage) {
+	if !json.Valid(value) {
+		m.Learn(string(value))
+		return
+	}
+	rewrite(key, string(value), func(key string, kind secrecy, text string, number bool) string {
+		if kind.covers(text, number) {
+			m.noteValue(text, kind)
+		} else if !number {
+			m.learn(text, scan(text, key == "name"))
+		}
+		return text
+	})
+}
+
+func (m *Masker) hideJSON(key string, value json.RawMessage) json.RawMessage {
 	if len(value) == 0 {
 		return value
 	}
 	if !json.Valid(value) {
 		return json.RawMessage(quote(m.Text(string(value))))
 	}
-	// A secret may stand bare before it stands under its key, so all are learned first.
-	named := rewrite(string(value), func(key string, kind secrecy, text string, number bool) string {
+	return json.RawMessage(rewrite(key, string(value), func(key string, kind secrecy, text string, number bool) string {
 		switch {
-		case kind >= secret || kind == secretText && !number:
-			return m.standIn(text)
-		case number:
+		case kind.covers(text, number):
+			return m.standIn(m.noteValue(text, kind), text, number)
+		case number && m.known.spellings[text] != nil:
+			return m.standIn(m.known.spellings[text], text, true)
+		case number || key == "trace_id":
 			return text
 		}
-		return m.hideNamed(text, key == "name")
-	})
-	return json.RawMessage(rewrite(named, func(key string, _ secrecy, text string, number bool) string {
-		if number || key == "trace_id" {
-			return text
-		}
-		return m.hideKnown(text)
+		return m.text(text, key == "name")
 	}))
-}
-
-// Value returns a copy of a value with every text in it masked. One that
-// JSON cannot hold comes back empty, and never unmasked.
-func Value[T any](m *Masker, value T) T {
-	var masked T
-	if text, err := encode(value); err == nil {
-		_ = json.Unmarshal(m.JSON(text), &masked) // a number that became a string is left out
-	}
-	return masked
 }
 
 // rewrite passes each string and number of valid JSON through change, with
 // its key and the secrecy of the keys above it. What changes becomes a string.
-func rewrite(doc string, change func(key string, kind secrecy, text string, number bool) string) string {
+func rewrite(key, doc string, change func(key string, kind secrecy, text string, number bool) string) string {
 	type level struct {
 		key              string
 		inherited, under secrecy
 		// named is the secrecy that {"name": "token", "value": …} gives its value.
 		named secrecy
 	}
-	edit, levels := editor{text: doc}, []level{{}}
+	edit, levels := editor{text: doc}, []level{{key: key, under: secrecyOf(key)}}
 	for at := 0; at < len(doc); {
 		top, end := &levels[len(levels)-1], at+1
 		switch c := doc[at]; {
 		case c == '{' || c == '[':
-			levels = append(levels, level{key: top.key, inherited: top.under, under: top.under})
+			next := level{key: top.key, under: top.under}
+			if top.under >= secretText {
+				next.inherited = top.under
+			}
+			levels = append(levels, next)
 		case c == '}' || c == ']':
 			levels = levels[:len(levels)-1]
 		case c == '"':

@@ -12,12 +12,37 @@ const (
 	public secrecy = iota
 	// secretInURL is for a signature, which elsewhere is the end of a mail.
 	secretInURL
+	// secretIfRandom is for a key or a code, which may as well name a template or a country.
+	secretIfRandom
 	// secretText is for a plural, whose number is a count: "tokens": 512.
 	secretText
 	secret
+	password
 	// secretLine is for a header whose value has spaces in it.
 	secretLine
 )
+
+// covers says whether a value under a key of this kind is a secret, outside a URL.
+func (kind secrecy) covers(value string, number bool) bool {
+	switch kind {
+	case secretIfRandom:
+		return opaque(value) && !strings.ContainsAny(value, " :@") || isDigits(value) && len(value) >= 6 && len(value) <= 8
+	case secretText:
+		return !number
+	default:
+		return kind >= secret
+	}
+}
+
+func (kind secrecy) reach() reach {
+	if kind == password {
+		return wordValue
+	}
+	return distinctValue
+}
+
+// IsSecretKey says whether the values of a key may be secrets.
+func IsSecretKey(key string) bool { return secrecyOf(key) >= secretIfRandom }
 
 // maxKey is the most of a key's end that is looked at.
 const maxKey = 64
@@ -25,6 +50,9 @@ const maxKey = 64
 // secrecyOf goes by a key's last words, so that "reset_token" is secret and
 // "token_count" and "idempotency_key" are not.
 func secrecyOf(key string) secrecy {
+	if key == "" {
+		return public
+	}
 	parts := keyWords(key[max(0, len(key)-maxKey):])
 	for len(parts) > 1 && isQualifier(parts[len(parts)-1]) {
 		parts = parts[:len(parts)-1]
@@ -33,21 +61,36 @@ func secrecyOf(key string) secrecy {
 		return public
 	}
 	last := parts[len(parts)-1]
-	if len(parts) > 1 && (last == "key" || last == "keys" || last == "id") {
+	if len(parts) > 1 && (last == "key" || last == "keys" || last == "id" || last == "code") {
 		last = parts[len(parts)-2] + last
 	}
 	switch last {
 	case "authorization", "cookie":
 		return secretLine
-	case "pass", "pwd", "otp", "jwt":
+	case "pass", "pwd":
+		return password
+	case "otp", "totp", "pin", "verificationcode", "confirmationcode", "logincode", "resetcode", "authcode", "authorizationcode",
+		"securitycode", "otpcode", "smscode", "accesscode", "activationcode", "timecode", "recoverycode", "pincode", "mfacode":
+		return password
+	case "jwt":
 		return secret
-	case "sig", "signature":
+	case "sig", "signature", "auth", "nonce", "hmac":
 		return secretInURL
 	case "cookies":
 		return secretText
+	case "code", "key":
+		return secretIfRandom
+	case "idempotencykey", "dedupkey", "dedupekey", "deduplicationkey", "publickey", "publishablekey", "cachekey", "partitionkey",
+		"routingkey", "primarykey", "sortkey", "templatekey":
+		return public
+	}
+	for _, end := range []string{"password", "passwd", "passphrase", "passcode"} {
+		if strings.HasSuffix(last, end) {
+			return password
+		}
 	}
 	for _, end := range []string{
-		"password", "passwd", "passphrase", "passcode", "secret", "token", "credential", "sessionid",
+		"password", "secret", "token", "credential", "sessionid",
 		"apikey", "accesskey", "privatekey", "secretkey", "signingkey", "encryptionkey", "authkey", "sessionkey",
 	} {
 		switch {
@@ -57,7 +100,13 @@ func secrecyOf(key string) secrecy {
 			return secretText
 		}
 	}
-	return public
+	switch {
+	case parts[len(parts)-1] != "key":
+		return public
+	case key == strings.ToUpper(key): // a variable of the environment
+		return secret
+	}
+	return secretIfRandom
 }
 
 func isQualifier(word string) bool {

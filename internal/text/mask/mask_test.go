@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -38,7 +39,26 @@ var textCases = [][2]string{
 	{"http://s3.test/f?X-Amz-Signature=ab&e=1", "http://s3.test/f?X-Amz-Signature=***&e=1"},
 	{"Your new password: swordfish", "Your new password: ***"},
 	{"Your password: Tr0ub4dor is temporary", "Your password: *** is temporary"},
-	{"token=***~m12ab", "token=***"},
+	{"token=***~m12ab", "token=***~m12ab"},
+	{"STRIPE_KEY=sk_live_51Habc PORT=1", "STRIPE_KEY=*** PORT=1"},
+	{"MAPS_KEY=abc SENDGRID_KEY: k", "MAPS_KEY=*** SENDGRID_KEY: ***"},
+	{"charged with sk_live_51Habcdef, ghp_0123456789abcdefgh.", "charged with ***, ***."},
+	{"got eyJhbGciOiJI.eyJzdWIiOiIx.c2ln back", "got *** back"},
+	{"-----BEGIN RSA PRIVATE KEY-----\nMIIB\nAQ==\n-----END RSA PRIVATE KEY-----\nok", "***\nok"},
+	{"http://a.test/in?code=4821&key=Zm9vYmFy&lang=en", "http://a.test/in?code=***&key=***&lang=en"},
+	{"http://a.test/r/9f86d081884c7d659a2feaa0c55ad015/new", "http://a.test/r/***/new"},
+	{"http://a.test/r/3f2504e0-4f89-41d3-9a0c-0305e82c3301.", "http://a.test/r/***."},
+	{"http://a.test/reset/MQ/abc123xy/", "http://a.test/reset/MQ/***/"},
+	{"http://a.test/?t=Qk-9_xZr2LmP0aW7&n=1#Qk9xZr2LmP0aW7uu", "http://a.test/?t=***&n=1#***"},
+	{"http://t.test/?u=http%3A%2F%2Fa%2Fr%2F9f86d081884c7d659a2f%3Fx%3D1", "http://t.test/?u=http%3A%2F%2Fa%2Fr%2F***%3Fx%3D1"},
+	{"Password: Xk3#pq&9Lm, as Xk3%23pq%269Lm or Xk3#pq&amp;9Lm", "Password: ***, as *** or ***"},
+	{`Password: Xk3#pq&9Lm in "\u003cb\u003eXk3#pq\u0026amp;9Lm"`, `Password: *** in "\u003cb\u003e***"`},
+	{"password=swordfish, so swordfish it is", "password=***, so *** it is"},
+	{"token=abc123def456 cut to abc123d…", "token=*** cut to ***…"},
+	{"PIN: 4821 at 127.0.0.1:4821 for 4821, not 48210", "PIN: *** at 127.0.0.1:4821 for ***, not 48210"},
+	{"user: ana pass: hunter", "user: ana pass: ***"},
+	{"Authorization: Bearer abc123def\nbad abc123def", "Authorization: ***\nbad ***"},
+	{`{"Data":"` + strings.Repeat("U3ViamVjdDog", 30) + `"}`, `{"Data":"***"}`},
 }
 
 func TestText(t *testing.T) {
@@ -59,6 +79,10 @@ func TestTextLeavesTheRestAlone(t *testing.T) {
 		"http://a.test/@ana?to=ana@example.test", "imap://ana@example.test@mail.test", "the bearer of news",
 		"New password:\nConfirm", "bypass: yes", "token == other", `"password": ""`, "--password --verbose",
 		"a bad token: it has expired", "DKIM-Signature: v=1",
+		"Season pass: Gold", "Boarding pass: AB1234", "Pass: Gold", "--- PASS: TestMail2 (0.1s)", "Our secret: butter", "Favourite cookie: oat",
+		"exit code: 1", `{"code":"US","template_key":"review_v2"}`, "idempotency_key=9f86d081884c7d659a2feaa0c55ad015",
+		"http://a.test/blog/how-to-get-5-stars-in-2024?utm_campaign=spring_sale_2026&code=en", "http://a.test/orders/1234567",
+		"http://a.test/confirm/order-42?email=ana.sp9f86d081884c7d65%40example.test", "http://a.test/logo-9f86d081884c7d659a2f.png",
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("Text(%q) = %q", text, got)
@@ -88,16 +112,53 @@ func TestJSON(t *testing.T) {
 	}
 }
 
-func TestTagsTellSecretsApartAndComeOffAgain(t *testing.T) {
-	masker := Masker{Tag: strings.ToLower}
-	const text = "token=A token=B token=A"
-	got := masker.Text(text)
-	if want := "token=***~a token=***~b token=***~a"; got != want || masker.Text(got) != want {
-		t.Fatalf("got %q, then %q", got, masker.Text(got))
+func TestTagsTellSecretsApart(t *testing.T) {
+	masker := New()
+	got := masker.Text("token=A token=B token=A token=***~2")
+	if want := "token=***~1 token=***~3 token=***~1 token=***~2"; got != want || masker.Text(got) != want || Text(got) != want {
+		t.Errorf("got %q, then %q", got, masker.Text(got))
 	}
-	back := Untag(got, func(tag string) (string, bool) { return "A", tag == "a" })
-	if back != "token=A token=***~b token=A" {
-		t.Errorf("got %q", back)
+}
+
+func TestUntagPutsBackTextsAndNumbers(t *testing.T) {
+	got := Untag([]byte(`["a ***~1.","***~2n","***~3"]`), func(tag string) (Match, bool) {
+		match, ok := map[string]Match{"1": {Text: `x"y`}, "2n": {Text: "4821", Number: true}}[tag]
+		return match, ok
+	})
+	if want := `["a x\"y.",4821,"***~3"]`; string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestALabelMayStandApartFromItsValue(t *testing.T) {
+	for text, want := range map[string]string{
+		"Password\nXk3#pq&9Lm\nThanks":          "Password\n***\nThanks",
+		"Password\tXk3#pq&9Lm":                  "Password\t***",
+		"Your password is Xk3#pq&9Lm.":          "Your password is ***.",
+		"Temporary password:\nswordfish":        "Temporary password:\n***",
+		"Passwort: Xk3#pq":                      "Passwort: ***",
+		"API key\nQk9xZr2LmP0aW7uu":             "API key\n***",
+		"Reset your password today, Ana":        "",
+		"New password\nConfirm":                 "",
+		"Reset password\nhttp://a.test/reset":   "",
+		"Forgot your password? ana@example.com": "",
+		"Password ana@example.com":              "",
+		"Your password (case-sensitive)":        "",
+		"The key 2026-12-01 opens it":           "",
+	} {
+		masker := new(Masker)
+		masker.LearnProse(text)
+		if got := masker.Text(text); got != cmp.Or(want, text) {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestAKeptValueIsNoToken(t *testing.T) {
+	const text = "http://a.test/trace/4bf92f3577b34da6a3ce929d0e0e4736"
+	masker := New()
+	if masker.Keep("4bf92f3577b34da6a3ce929d0e0e4736"); masker.Text(text) != text {
+		t.Errorf("got %s", masker.Text(text))
 	}
 }
 
@@ -117,7 +178,7 @@ func FuzzMask(f *testing.F) {
 
 // BenchmarkText should show about the same speed for every input.
 func BenchmarkText(b *testing.B) {
-	for _, unit := range []string{"plain words ", "password:http://", "cookie=a&", "a://", "token=[", `token="\`, "bearer ", "tokens:1,"} {
+	for _, unit := range []string{"plain words ", "password:http://", "cookie=a&", "a://", "token=[", `token="\`, "bearer ", "tokens:1,", "key=a-", "pass: a-", "http://a/", "eyJ.", "Ab1/"} {
 		text := strings.Repeat(unit, 1<<20/len(unit))
 		b.Run(unit, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))

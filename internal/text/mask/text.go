@@ -4,10 +4,21 @@ import "strings"
 
 const space = " \t\r\n"
 
-// hideNamed hides what the text itself shows to be a secret. In a title, such
-// as "Forgot password: expired", a colon and a space announce none.
-func (m *Masker) hideNamed(s string, title bool) string {
-	edit := editor{text: s}
+// span is the place of a secret in a text.
+type span struct {
+	from, to int
+	reach    reach
+	// guessed says that only its shape makes it a secret.
+	guessed bool
+	// entry is set for a secret that was found by its value.
+	entry *entry
+}
+
+// scan finds what the text itself shows to be secrets. In a title, such as
+// "Forgot password: expired", a colon and a space announce none.
+func scan(s string, title bool) []span {
+	var found []span
+	urlEnd, encodedTo := 0, 0
 	for at := 0; at < len(s); {
 		if !inKey(s[at]) {
 			at++
@@ -17,17 +28,33 @@ func (m *Masker) hideNamed(s string, title bool) string {
 		for end < len(s) && inKey(s[end]) {
 			end++
 		}
-		if from, to := secretAfter(s, at, end, title); from < to {
-			edit.replace(from, to, m.standIn(s[from:to]))
-			end = to
+		if at >= urlEnd && strings.HasPrefix(s[end:], "://") {
+			var tokens []span
+			tokens, urlEnd = urlTokens(s, end+len("://"))
+			found = append(found, tokens...)
+		}
+		next := span{from: at, to: at + shapedKey(s[at:])}
+		if next.to == at && at >= max(encodedTo, urlEnd) {
+			var isLong bool
+			if encodedTo, isLong = encodedEnd(s, at); isLong {
+				next.to = encodedTo
+			}
+		}
+		if next.to == at {
+			if next.from, next.to = secretAfter(s, at, end, title); next.from < next.to {
+				next.reach = secrecyOf(s[at:end]).reach()
+			}
+		}
+		if next.from < next.to {
+			found, end = append(found, next), max(end, next.to)
 		}
 		at = end
 	}
-	return edit.result()
+	return found
 }
 
 func inKey(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' || c == '-'
+	return isAlnum(c) || c == '_' || c == '-'
 }
 
 // secretAfter finds the secret that the word s[start:end] announces, if any.
@@ -45,6 +72,9 @@ func secretAfter(s string, start, end int, title bool) (from, to int) {
 			return value(s, end+1, "")
 		}
 	case hasPrefixFold(rest, "%3D"): // in a URL that is itself a parameter
+		if start > 0 && s[start-1] == '%' && len(word) > 2 {
+			word = word[2:]
+		}
 		if secrecyOf(word) != public {
 			return encodedValue(s, end+len("%3D"))
 		}
@@ -73,11 +103,19 @@ func assigned(s string, start, end int) (from, to int) {
 		return 0, 0 // the value is empty, and the next word is not it
 	case hasPrefixFold(rest, "http://") || hasPrefixFold(rest, "https://"):
 		return 0, 0 // as in "Reset your password: https://…"
+	case kind == secretIfRandom && !inURL:
+		const longest = 512 // a text of many such keys is not read again for each
+		if from, to = value(s[:min(len(s), at+longest)], at, "&,}]"); kind.covers(s[from:to], false) {
+			return from, to
+		}
+		return 0, 0
 	case s[at] == '[' || s[at] == '{':
 		return bracketed(s, at)
 	case strings.IndexByte(`\"'`, s[at]) >= 0:
 		return value(s, at, "")
-	case kind == secretLine && closed == end && (!tight || hasPrefixFold(rest, "bearer ") || hasPrefixFold(rest, "basic ")):
+	case sign == ":" && at > after && closed == end && isProse(s, start, end, at):
+		return 0, 0
+	case kind == secretLine && closed == end && (!tight || hasScheme(rest)):
 		return at, until(s, at, "\r\n\"")
 	case inURL:
 		from, to = bare(s, at, "&#")
@@ -86,9 +124,7 @@ func assigned(s string, start, end int) (from, to int) {
 	case closed > end:
 		from, to = bare(s, at, ",}]")
 	default:
-		if from, to = bare(s, at, ""); sign == ":" && at > after && inSentence(s, start, from, to) {
-			return 0, 0
-		}
+		from, to = bare(s, at, "")
 	}
 	if isHarmless(s[from:to], kind) {
 		return 0, 0
@@ -96,11 +132,30 @@ func assigned(s string, start, end int) (from, to int) {
 	return from, to
 }
 
-// inSentence knows a key and a plain word with more words on both sides, as in "bad token: it has expired".
-func inSentence(s string, key, from, to int) bool {
-	isLetter := func(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
-	return key >= 2 && s[key-1] == ' ' && isLetter(s[key-2]) && to+1 < len(s) && s[to] == ' ' && isLetter(s[to+1]) &&
-		!distinctive(s[from:to]) && strings.Trim(strings.ToLower(s[from:to]), "abcdefghijklmnopqrstuvwxyz") == ""
+// isProse knows a colon that is only punctuation, as in "Season pass: Gold" and "bad token: it has expired".
+func isProse(s string, start, end, at int) bool {
+	const longestWord = 40
+	from, to := bare(s[:min(len(s), at+longestWord)], at, "")
+	word, next := s[start:end], s[from:to]
+	afterWord := start >= 2 && s[start-1] == ' ' && isLetter(s[start-2])
+	plain := isWord(next) && len(next) < 14 && !hasScheme(s[at:])
+	switch {
+	case strings.EqualFold(word, "pass"):
+		const near = 80
+		before := strings.ToLower(s[max(0, start-near):start])
+		if strings.Contains(before, "user") || strings.Contains(before, "login") {
+			return false
+		}
+		return afterWord || plain || strings.HasPrefix(next, "Test")
+	case secrecyOf(word) == password:
+		return afterWord && plain && to+1 < len(s) && s[to] == ' ' && isLetter(s[to+1])
+	default:
+		return afterWord && plain && isWord(word) && !strings.ContainsAny(word, "_-")
+	}
+}
+
+func hasScheme(value string) bool {
+	return hasPrefixFold(value, "bearer ") || hasPrefixFold(value, "basic ")
 }
 
 // isHarmless knows unquoted values that hold no secret.
@@ -109,7 +164,7 @@ func isHarmless(value string, kind secrecy) bool {
 	case "true", "false", "null", "nil", "none", "undefined", "nan":
 		return true
 	}
-	return kind == secretText && strings.Trim(value, "0123456789") == ""
+	return kind == secretText && isDigits(value) || kind == secretIfRandom && len(value) < Shortest
 }
 
 func hasPrefixFold(s, prefix string) bool {
@@ -153,7 +208,7 @@ func value(s string, at int, stops string) (from, to int) {
 
 // bare finds an unquoted value, without the punctuation of the sentence around it.
 func bare(s string, at int, stops string) (from, to int) {
-	return at, at + len(strings.TrimRight(s[at:until(s, at, space+`"<>\`+stops)], ".,;:)]}'`"))
+	return at, at + len(strings.TrimRight(s[at:until(s, at, space+`"<>\`+ellipsis+stops)], ".,;:)]}'`"))
 }
 
 func encodedValue(s string, at int) (from, to int) {

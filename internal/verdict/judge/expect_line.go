@@ -9,7 +9,6 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/jsonmatch"
-	"github.com/sentproof/sentproof/internal/text/mask"
 )
 
 // LineMatcher holds evidence lines against an expected decision or command.
@@ -81,7 +80,7 @@ func (m *LineMatcher) json(name string, value json.RawMessage, of func(record.Ev
 	}})
 }
 
-func showJSON(value any) string { return string(mask.JSON(jsonmatch.Encode(value))) }
+func showJSON(value any) string { return string(jsonmatch.Encode(value)) }
 
 // String says what is wanted.
 func (m LineMatcher) String() string {

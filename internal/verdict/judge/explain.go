@@ -6,17 +6,24 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/diagnose"
 	"github.com/sentproof/sentproof/internal/verdict/lineage"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 // maxShown bounds one line of an explanation. The record has the whole text.
 const maxShown = 600
 
-// Explain writes a verdict for a terminal: its state, and all that did not pass.
-func Explain(rec *record.Record, v record.Verdict) string {
+// Explain writes a verdict for a terminal, without its record's secrets: its state, and all that did not pass.
+func Explain(rec *record.Record, v record.Verdict) string { return ExplainWith(rec, v, nil) }
+
+// ExplainWith is [Explain] for a caller that has decoded the mail already. The cache may be nil.
+func ExplainWith(rec *record.Record, v record.Verdict, cache *lineage.Cache) string {
+	masker := secrets.Of(rec, cache)
+	v = mask.Value(masker, v)
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s\n", v.State, meaning(v.State))
 	field(&b, "trace", v.TraceID)
@@ -25,13 +32,11 @@ func Explain(rec *record.Record, v record.Verdict) string {
 
 	var blocked []string
 	for _, check := range v.Checks {
-		step := record.Step{}
-		if check.Step > 0 && check.Step <= len(rec.Steps) {
-			step = rec.Steps[check.Step-1]
-		}
+		step := stepOf(rec, check)
 		if step.Blocked {
 			blocked = append(blocked, fmt.Sprintf("step %d (%s)", check.Step, check.Name))
 		} else if check.Status != record.Pass {
+			step.Output = masker.Text(step.Output)
 			explainCheck(&b, check, step)
 		}
 	}
@@ -65,13 +70,18 @@ func explainCheck(b *strings.Builder, check record.Check, step record.Step) {
 	if check.Status == record.Fail && check.SideEffect {
 		status = "SIDE EFFECT"
 	}
-	if check.Step > 0 && step.Kind != record.StepApp {
+	if isAsked(step) {
 		title = fmt.Sprintf("step %d, %s", check.Step, title)
+	} else {
+		title = faultOf(step, check).text(check.Status)
 	}
 	if step.Place != "" {
 		title += " (" + step.Place + ")"
 	}
 	fmt.Fprintf(b, "\n%s %s\n", status, term.Line(title))
+	if !isAsked(step) && check.Name != check.Want {
+		field(b, "check", check.Name)
+	}
 	field(b, "wanted", check.Want)
 	field(b, "seen", check.Got)
 	if check.Waited >= time.Millisecond {

@@ -9,6 +9,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/verdict/lineage"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
@@ -42,9 +43,8 @@ func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //noli
 	}
 	v.Next = nextFor(v.State)
 	v.RetrySafe, v.Retry = c.retryAdvice()
-	for i := range v.Checks {
-		check := &v.Checks[i]
-		maskCheck(check)
+	v.Checks = mask.Value(secrets.Of(rec, c.cache), v.Checks)
+	for _, check := range v.Checks {
 		v.Missing, v.Extra = append(v.Missing, check.Missing...), append(v.Extra, check.Extra...)
 	}
 	v.Missing, v.Extra = distinct(v.Missing), distinct(v.Extra)
@@ -147,19 +147,5 @@ func (c *trial) retryAdvice() (safe bool, why string) {
 		return true, "no mail was delivered and the sender is drained, so a retry cannot give anyone a second copy"
 	default:
 		return false, "no mail was seen, but one may still be on its way; make sure that the sender is drained before a retry"
-	}
-}
-
-func maskCheck(check *record.Check) {
-	check.Want, check.Got = mask.Text(check.Want), mask.Text(check.Got)
-	check.Caveats = slices.Clone(check.Caveats)
-	for i := range check.Caveats {
-		check.Caveats[i].Text = mask.Text(check.Caveats[i].Text)
-	}
-	for _, list := range []*[]string{&check.Missing, &check.Extra, &check.Notes} {
-		*list = slices.Clone(*list)
-		for i, text := range *list {
-			(*list)[i] = mask.Text(text)
-		}
 	}
 }
