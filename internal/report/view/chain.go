@@ -120,6 +120,14 @@ func chain(rec *record.Record, run Run, clock lineage.Clock) []Piece {
 			piece.Status, piece.Fault = run.Open[at].Status, run.Open[at].Fault
 		}
 	}
+	for _, group := range run.Duplicates {
+		switch {
+		case group.Cause == record.AgentRetry && decision.Status == "":
+			decision.Status, decision.Fault = record.Fail, "one event led to several decisions"
+		case group.Cause == record.ExecutorRetry && command.Status == "" && command.Count > decision.Count:
+			command.Status, command.Fault = record.Fail, "one decision led to several commands"
+		}
+	}
 	return pieces
 }
 

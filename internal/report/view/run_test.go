@@ -166,3 +166,8 @@ func TestTimesFollowTheRunsClock(t *testing.T) {
 	testkit.Equal(t, "durations", []time.Duration{run.Took, run.Steps[0].Took}, []time.Duration{time.Second, time.Second})
 	testkit.Equal(t, "a day", duration(24*time.Hour), "24h")
 }
+
+func TestADuplicateMarksTheLayerThatForked(t *testing.T) {
+	run := NewPage().Run(new(record.Record), record.Verdict{Duplicates: []record.Duplicate{{Cause: record.AgentRetry}}}, noHref)
+	testkit.Equal(t, "statuses", []record.Status{run.Chain[0].Status, run.Chain[1].Status}, []record.Status{record.Fail, ""})
+}

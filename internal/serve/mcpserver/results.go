@@ -44,8 +44,8 @@ func newCheck(c record.Check) check {
 }
 
 // lastOutput returns the end of what a step's program printed.
-func lastOutput(step record.Step) string {
-	output := mask.Text(step.Output)
+func lastOutput(masker *mask.Masker, step record.Step) string {
+	output := masker.Text(step.Output)
 	return strings.ToValidUTF8(output[max(0, len(output)-maxText):], "")
 }
 

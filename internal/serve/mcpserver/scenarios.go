@@ -7,11 +7,11 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report"
-	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/scenario"
 	"github.com/sentproof/sentproof/internal/scenario/runner"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 type scenarioInput struct {
@@ -111,7 +111,8 @@ func summarize(run report.Run) runSummary {
 	if v.State == record.Complete {
 		out.Caveats = short(judge.Caveats(run.Record, v))
 	}
-	for _, c := range view.ByUrgency(v.Checks) {
+	masker := secrets.Of(run.Record, nil)
+	for _, c := range judge.Ranked(run.Record, v.Checks) {
 		if c.Status == record.Pass {
 			out.Passed++
 			continue
@@ -122,7 +123,7 @@ func summarize(run report.Run) runSummary {
 			if step.Blocked {
 				continue
 			}
-			failure.Place, failure.Output = step.Place, lastOutput(step)
+			failure.Place, failure.Output = step.Place, lastOutput(masker, step)
 		}
 		out.Failures = append(out.Failures, failure)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 // maxWait bounds the argument seconds.
@@ -119,20 +120,22 @@ type pageResult struct {
 }
 
 func (t *trace) describe(ctx context.Context, done runner.Done) stepResult {
-	out := stepResult{Check: newCheck(done.Check), Notice: untrusted}
-	out.Check.Output = lastOutput(done.Step)
+	soFar, _ := t.session.Snapshot(ctx) // without a record, secrets are still found by their keys
+	masker := secrets.Of(soFar, nil)
+	out := stepResult{Check: newCheck(mask.Value(masker, done.Check)), Notice: untrusted}
+	out.Check.Output = lastOutput(masker, done.Step)
 	if len(done.Mails) > 0 {
 		last := done.Mails[len(done.Mails)-1].Message
 		out.Message = newMessage(last, t.session.Inspect(ctx, last), false)
 	}
 	for _, page := range done.Step.Pages {
-		out.pageResult = pageResult{mask.Text(page.URL), page.Status, wording.Shorten(page.Text, maxText)}
+		out.pageResult = pageResult{masker.Text(page.URL), page.Status, wording.Shorten(page.Text, maxText)}
 	}
 	value := done.Value
 	if done.Step.Line != nil {
 		value, _ = json.Marshal(done.Step.Line) // it was read from JSON
 	}
-	out.Value = wording.Shorten(mask.Text(string(value)), maxText)
+	out.Value = wording.Shorten(masker.Text(string(value)), maxText)
 	return out
 }
 

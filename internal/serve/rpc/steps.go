@@ -8,6 +8,7 @@ import (
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/report/inspect"
 	"github.com/sentproof/sentproof/internal/scenario/runner"
+	"github.com/sentproof/sentproof/internal/text/mask"
 )
 
 // excused is the status of a step whose mail was lost in a way that the guarantee allows.
@@ -78,7 +79,7 @@ func (r *run) judge(done runner.Done) stepResult {
 	}
 	outcome, err := r.Judge(r.ctx)
 	if err != nil {
-		out.Text = done.Check.Name + ": " + done.Check.Got + "\n" + err.Error() + "\n"
+		out.Text = mask.Text(done.Check.Name+": "+done.Check.Got) + "\n" + err.Error() + "\n"
 		return out
 	}
 	out.Text = explain(outcome)
