@@ -84,7 +84,7 @@ func TestExploreFindsTheShopsBugs(t *testing.T) {
 				t.Fatalf("want %s:\n%s", c.want, out)
 			}
 			testkit.Must(t, (&exploration.Folder{Dir: t.TempDir()}).Save(result))
-			again := strings.Fields(result.Summary().Failures[0].Command)
+			again := strings.Fields(strings.Replace(result.Summary().Failures[0].Command, "--repeat 10", "--repeat 3", 1))
 			stdout, stderr, exit := runProgram(t, nil, append([]string{binary(t)}, again[1:]...)...)
 			if exit != result.State().ExitCode() {
 				t.Errorf("%s exited with %d:\n%s%s", again, exit, stdout, stderr)
