@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 
@@ -55,9 +54,7 @@ func (s *Server) checkLinks(x *exchange, m *search.Mail) error {
 	case n > maxLinks:
 		return badRequest("the message has %d links and images: a check takes %d at most", n, maxLinks)
 	}
-	ctx, cancel := context.WithTimeout(x.r.Context(), checkTimeout)
-	defer cancel()
-	leave, err := s.checks.asking.take(ctx)
+	ctx, leave, err := s.checks.asking.take(x.r.Context(), checkTimeout)
 	if err != nil {
 		return err
 	}
@@ -98,9 +95,7 @@ func (s *Server) checkSpam(x *exchange, m *search.Mail) error {
 	if s.checks.spamd == nil {
 		return problemf(http.StatusNotImplemented, "a spam score needs SpamAssassin: start the server with --spamd HOST:PORT")
 	}
-	ctx, cancel := context.WithTimeout(x.r.Context(), checkTimeout)
-	defer cancel()
-	leave, err := s.checks.asking.take(ctx)
+	ctx, leave, err := s.checks.asking.take(x.r.Context(), checkTimeout)
 	if err != nil {
 		return err
 	}
@@ -121,9 +116,7 @@ func (s *Server) showThumbnail(x *exchange, m *search.Mail) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(x.r.Context(), thumbnailTimeout)
-	defer cancel()
-	leave, err := s.checks.drawing.take(ctx)
+	ctx, leave, err := s.checks.drawing.take(x.r.Context(), thumbnailTimeout)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/sentproof/sentproof/internal/transport/spamd"
 	"github.com/sentproof/sentproof/internal/transport/web"
@@ -56,12 +57,14 @@ func newChecker(c CheckConfig, exposed bool) (_ *checker, err error) {
 // places bounds how many requests do something at once.
 type places chan struct{}
 
-// take waits for a place until the context ends.
-func (p places) take(ctx context.Context) (leave func(), err error) {
+// take waits for a place. The wait and the work that follows share one timeout.
+func (p places) take(ctx context.Context, timeout time.Duration) (_ context.Context, leave func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	select {
 	case p <- struct{}{}:
-		return func() { <-p }, nil
+		return ctx, func() { cancel(); <-p }, nil
 	case <-ctx.Done():
-		return nil, problemf(http.StatusServiceUnavailable, "the server does %d of these at a time, and is busy: ask again", cap(p))
+		cancel()
+		return nil, nil, problemf(http.StatusServiceUnavailable, "the server does %d of these at a time, and is busy: ask again", cap(p))
 	}
 }

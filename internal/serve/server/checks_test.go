@@ -188,3 +188,16 @@ func TestHTMLCheckAndThumbnails(t *testing.T) {
 	testkit.Must(t, err)
 	f.want(404, "no part", "GET /api/v1/message/latest/part/9/thumb", "")
 }
+
+func TestWorkPastItsPlacesIsRefusedUntilOneIsLeft(t *testing.T) {
+	t.Parallel()
+	one := make(places, 1)
+	_, leave, err := one.take(t.Context(), patience)
+	testkit.Must(t, err)
+	_, _, err = one.take(t.Context(), 0)
+	testkit.Refused(t, err, "is busy")
+	leave()
+	_, leave, err = one.take(t.Context(), patience)
+	testkit.Must(t, err)
+	leave()
+}

@@ -56,7 +56,7 @@ func (s *Server) events() handler {
 func (s *subscriber) serve(ctx context.Context) {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	defer s.conn.CloseNow()
+	defer func() { _ = s.conn.CloseNow() }()
 	go func() {
 		defer leave()
 		for { // what a client says is ignored, but its pings and its goodbye need a reader

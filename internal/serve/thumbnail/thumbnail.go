@@ -7,14 +7,14 @@ import (
 	"context"
 	"fmt"
 	"image"
-	_ "image/gif" // the formats that mail clients show
+	_ "image/gif" // to decode GIF
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // to decode PNG
 	"io"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // to decode BMP
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // to decode WebP
 )
 
 // The size is that of Mailpit's thumbnails.
