@@ -102,6 +102,14 @@ func (s *session) Select(name string, options *imap.SelectOptions) (*imap.Select
 	if err := cmp.Or(checkFolder(name), s.Unselect()); err != nil {
 		return nil, err
 	}
+	data, err := s.open(options)
+	if err != nil {
+		return nil, cmp.Or(err, s.Unselect())
+	}
+	return data, nil
+}
+
+func (s *session) open(options *imap.SelectOptions) (*imap.SelectData, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.view = &view{mailbox: s.mailboxes.acquire(s.recipient), readOnly: options.ReadOnly}
