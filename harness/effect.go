@@ -119,7 +119,12 @@ func (e Effect) do(ctx context.Context, a *act) {
 
 // awaitEffect makes a point of whether the effect comes about, and stays.
 func (a *act) awaitEffect(ctx context.Context, w watch) reading {
-	last := a.poll(ctx, w, a.within(w.Within), func(r reading) bool { return r.holds() || r.Forbidden })
+	decided := func(r reading) bool { return r.holds() || r.Forbidden }
+	last := a.poll(ctx, w, a.within(w.Within), decided)
+	// The value may be the old one, with a change still queued.
+	if last.holds() && w.matcher.Asks() && !a.isDrained(a.view.Look()) && a.awaitIdle(ctx) {
+		last = a.poll(ctx, w, a.within(w.Within), decided)
+	}
 	if last.holds() && w.matcher.Forbids() && !a.isDrained(a.view.Look()) {
 		hold := a.options.shortQuiet()
 		if !w.matcher.Awaits() {

@@ -45,6 +45,8 @@ type ending struct {
 type drainMark struct {
 	at       time.Time
 	messages int
+	// inStep says that a step asked the idle probe for its own sake.
+	inStep bool
 }
 
 func (Drained) kind() record.StepKind { return record.StepDrained }
@@ -104,7 +106,9 @@ func (r *Run) awaitIdle(ctx context.Context) bool {
 	mark := (&act{Run: r}).drain(ctx, *idle)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ending.drained = mark
+	if r.ending.drained = mark; mark != nil {
+		mark.inStep = true
+	}
 	return mark != nil
 }
 
@@ -253,6 +257,10 @@ func (r *Run) noteEnding(step record.Step) {
 	traits := steps.Of(step.Kind)
 	if traits.Acts {
 		r.ending.drained, r.ending.lastAction = nil, time.Now()
+	}
+	// A caller that acts unseen may give the application new work before its next step.
+	if mark := r.ending.drained; mark != nil && mark.inStep && r.actsUnseen {
+		r.ending.drained = nil
 	}
 	if traits.Triggers {
 		r.ending.unconfirmed = slices.ContainsFunc(step.Checks, func(c record.Check) bool { return c.Status == record.Unknown })

@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/textproto"
@@ -56,6 +57,14 @@ func TestTheMailbox(t *testing.T) {
 			s.ask().Reply(harness.Reply{Auto: true})
 			s.fetchFirst()
 			s.send(s.ana, "Was that a yes?", "Sorry?")
+		}},
+		{"the person's own reply is answered", record.SideEffect, "only the mail that was expected", harness.Options{Inbound: box.Inbound, Within: time.Second}, func(s shop) {
+			question := s.ask()
+			question.Reply(harness.Reply{Auto: true})
+			s.fetchFirst()
+			question.Reply(harness.Reply{Text: "Yes"})
+			s.send(s.ana, "Was that a yes?", "Sorry?")
+			testkit.Equal(s.t, "the robot is blamed", strings.Contains(fmt.Sprint(s.Close().Checks), "after the automatic reply"), false)
 		}},
 		{"an expected mail follows a robot", record.Complete, "", box, func(s shop) {
 			s.ask().Reply(harness.Reply{Auto: true})

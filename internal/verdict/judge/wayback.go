@@ -99,7 +99,13 @@ func (c *trial) mailAfter(sent record.Sent) []*delivery {
 		author := inbox.Message{Raw: sent.Raw}.Decode().From
 		candidates = slices.Concat(candidates, c.to[strings.ToLower(author)])
 	}
+	// What follows a person's own later mail may be the answer to that.
+	asked := slices.IndexFunc(c.rec.Sent, func(later record.Sent) bool {
+		return sent.Kind == record.SentAutoReply && later.Time.After(sent.Time) && later.Person == sent.Person &&
+			(later.Kind == record.SentReply || later.Kind == record.SentMail)
+	})
 	return where(candidates, func(d *delivery) bool {
-		return !c.claimed[d.Delivery] && d.Message != sent.About && !d.message.Received.Before(sent.Time)
+		return !c.claimed[d.Delivery] && d.Message != sent.About && !d.message.Received.Before(sent.Time) &&
+			(asked < 0 || d.message.Received.Before(c.rec.Sent[asked].Time))
 	})
 }
