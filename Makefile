@@ -1,5 +1,7 @@
 export CGO_ENABLED ?= 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# Without paths in them, tests and packages share their compiled code.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 FUZZTIME ?= 2m
 INTEROP = $(shell grep -rl --include='*_test.go' '^//go:build interop' internal | xargs -n1 dirname | sort -u | sed 's,^,./,')
 
@@ -32,7 +34,7 @@ dist:
 	packaging/dist
 
 dist-check:
-	PLATFORMS="linux/amd64 darwin/arm64 windows/amd64" GOFLAGS= packaging/dist
+	PLATFORMS="linux/amd64 darwin/arm64 windows/amd64" packaging/dist
 	.ci/dist-check
 
 bench: build
