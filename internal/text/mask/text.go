@@ -208,7 +208,12 @@ func value(s string, at int, stops string) (from, to int) {
 
 // bare finds an unquoted value, without the punctuation of the sentence around it.
 func bare(s string, at int, stops string) (from, to int) {
-	return at, at + len(strings.TrimRight(s[at:until(s, at, space+`"<>\`+ellipsis+stops)], ".,;:)]}'`"))
+	for to = at; to < len(s); to++ {
+		if c := s[to]; !isAlnum(c) && (strings.IndexByte(space+`"<>\`, c) >= 0 || strings.IndexByte(stops, c) >= 0 || strings.HasPrefix(s[to:], ellipsis)) {
+			break
+		}
+	}
+	return at, at + len(strings.TrimRight(s[at:to], ".,;:)]}'`"))
 }
 
 func encodedValue(s string, at int) (from, to int) {
