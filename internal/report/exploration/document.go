@@ -9,6 +9,7 @@ import (
 	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/verdict/hazard"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 const documentKind, documentFormat = "sentproof exploration", 1
@@ -96,7 +97,7 @@ func whereOf(t *hazard.Trial) Where {
 
 // Describe returns a failure without its run's secrets.
 func Describe(f hazard.Failure) Failure {
-	return mask.Value(saved.Secrets(f.Trial.Record), Failure{
+	return mask.Value(secrets.Of(f.Trial.Record, nil), Failure{
 		Where: whereOf(f.Trial), State: f.Trial.Verdict.State, Cause: f.Cause,
 		Did: f.Did, Happened: f.Happened, Because: f.Because, Remedy: f.Remedy, Trials: 1 + len(f.Others),
 	})

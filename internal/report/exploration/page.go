@@ -14,6 +14,7 @@ import (
 	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/verdict/hazard"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 //go:embed page.html
@@ -108,7 +109,7 @@ func newSection(dir, number string, r *Result, room *view.Page) (section, error)
 		}
 	}
 	for i, failure := range r.Failures {
-		f := found{Failure: s.Failures[i], YAML: saved.Secrets(failure.Trial.Record).Text(string(r.Written[i].YAML))}
+		f := found{Failure: s.Failures[i], YAML: secrets.Of(failure.Trial.Record, nil).Text(string(r.Written[i].YAML))}
 		for _, t := range append([]*hazard.Trial{failure.Trial}, failure.Others...) {
 			id := fmt.Sprintf("%s-%d-%s", number, len(s.IDs)+1, slug(t.Name()))
 			folder := path.Join(trialsFolder, id)

@@ -24,7 +24,7 @@ type row struct {
 type cell struct{ *hazard.Trial }
 
 // marks are what a cell shows, from the least to the most important.
-var marks = []string{"", "-", "ok", "cut", "?", "FAIL"}
+var marks = []string{"", "-", "ok", "copy", "loss", "cut", "?", "FAIL"}
 
 // Mark returns what the cell shows.
 func (c cell) Mark() string {
@@ -36,7 +36,7 @@ func (c cell) Mark() string {
 	case !c.Ran():
 		return "-"
 	case c.Verdict.State == record.Complete:
-		return "ok"
+		return cmp.Or(c.Tolerated(), "ok")
 	case c.Verdict.State == record.Unverified:
 		return "?"
 	}

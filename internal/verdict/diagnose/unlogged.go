@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
@@ -139,7 +140,7 @@ func (c copySet) clues(oneRendering bool) (likely []record.Cause, clues []string
 	_, zoneBefore := first.date.Zone()
 	if _, zone := second.date.Zone(); zoneBefore-zone == int(apart.Round(time.Minute).Seconds()) && zone != zoneBefore {
 		clue("their Date headers show the same local time as the clocks went back, so a scheduler may have fired twice", record.CallbackReplay)
-	} else if slices.Contains([]time.Duration{30 * time.Minute, time.Hour}, apart.Round(time.Minute)) {
+	} else if slices.Contains([]time.Duration{30 * time.Minute, time.Hour}, apart.Round(time.Minute)) && !c.graph.Clock.Jumped() {
 		clue("a queue's visibility timeout or an hourly job leaves such a gap", record.CallbackReplay)
 	}
 	return likely, clues
@@ -147,6 +148,9 @@ func (c copySet) clues(oneRendering bool) (likely []record.Cause, clues []string
 
 // span writes a duration to about three digits.
 func span(d time.Duration) string {
+	if d >= time.Hour {
+		return wording.Duration(d)
+	}
 	for _, unit := range []time.Duration{time.Second, 10 * time.Millisecond, time.Millisecond} {
 		if d >= 100*unit || unit == time.Millisecond && d >= unit {
 			return d.Round(unit).String()

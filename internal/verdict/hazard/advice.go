@@ -34,6 +34,9 @@ func advice(cause record.Cause) (because, remedy string) {
 	case CrashLoss:
 		return "The job was marked as done, or kept only in memory, before its mail was out.",
 			"Keep the job in storage until the server has taken the mail, and hold it with a lease that runs out."
+	case JobStuck:
+		return "The application still counts the job as pending, and does not send it.",
+			"Let a job's lock or lease run out, so that the next start takes it. If it only waits longer than the test, raise within or give the test a clock."
 	case StateLost:
 		return "What a later step needs did not outlast the application's process.",
 			"Keep tokens, sessions and timers in storage, and keep their signing keys the same across starts."

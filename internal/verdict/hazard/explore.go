@@ -87,6 +87,7 @@ func (e Explorer) Explore(ctx context.Context) *Exploration {
 			s.tryPairs(ctx, s.plan.pairs(singles))
 		}
 	}
+	s.noteTolerated()
 	s.Failures, s.Took = group(s.Trials), time.Since(began)
 	return s.Exploration
 }

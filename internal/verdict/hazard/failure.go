@@ -21,6 +21,7 @@ const (
 	RefusalRetried record.Cause = "refusal_retried" // a final refusal is tried again
 	BatchAborted   record.Cause = "batch_aborted"   // one recipient's refusal costs the others their mail
 	CrashLoss      record.Cause = "crash_loss"      // a crash loses the mail
+	JobStuck       record.Cause = "job_stuck"       // the job stays queued, and is not sent
 	StateLost      record.Cause = "state_lost"      // something was kept only in memory
 	LinkSpent      record.Cause = "link_spent"      // opening a link acts
 	RepeatBreaks   record.Cause = "repeat_breaks"   // a repeat is answered with an error, or changes something
@@ -103,6 +104,9 @@ func (t *Trial) explainCopies(f *Failure) {
 	} else if d.Cause == record.CallbackReplay {
 		f.Remedy += mayBeMeant
 	}
+	if (f.Cause == record.LostAck || f.Cause == record.CrashReplay) && t.overKeyedAPI() {
+		f.Remedy = "Send an Idempotency-Key that is made from the job, with the same content on every try. The provider then drops the repeat."
+	}
 }
 
 // causeOfExtraMail goes by the hazard, since without it there was none.
@@ -154,8 +158,11 @@ func (t *Trial) explainCheck(f *Failure) {
 		f.Cause, f.Happened = t.causeOfExtraMail(), "Mail came that nobody asked for: "+got+"."
 	case t.isLoss(check):
 		f.Cause = t.causeOfLoss()
+		if slices.ContainsFunc(t.open(), func(c record.Check) bool { return t.stepOf(c).Kind == record.StepDrained }) {
+			f.Cause = JobStuck
+		}
 		if len(step.Recipients) > 0 {
-			f.Happened = describeLoss(step, check)
+			f.Happened = t.describeLoss(step, check)
 		}
 	default:
 		f.Cause, f.key = t.causeOfBreak(step), t.keyOf(check)
@@ -166,16 +173,26 @@ func (t *Trial) explainCheck(f *Failure) {
 	}
 	if t.Verdict.State == record.Unverified && !slices.Contains([]record.Cause{NotRepeatable, FailsClean, NeverFired, NeverStarted}, f.Cause) {
 		f.Because = "Not certain. " + f.Because
-		if t.isLoss(check) && t.Verdict.End != record.EndDrained {
+		if t.isLoss(check) && t.Verdict.End != record.EndDrained && f.Cause != JobStuck {
 			f.Remedy += " If it retries later than the test waits, raise within or give the test a clock; idle or a drained step confirms a loss."
 		}
 	}
 }
 
-func describeLoss(step record.Step, check record.Check) string {
+func (t *Trial) describeLoss(step record.Step, check record.Check) string {
 	mail := "The mail"
 	if to := step.Recipients[0]; to != "" {
 		mail += " to " + to
+	}
+	sameReader := func(other record.Step) bool {
+		return other.Kind == record.StepMail && !other.Started.Equal(step.Started) && slices.Equal(other.Recipients, step.Recipients)
+	}
+	if slices.ContainsFunc(t.Record.Steps, sameReader) {
+		which := cmp.Or(step.Place, step.Name)
+		if step.Expect != nil && step.Expect.Mail != nil && step.Expect.Mail.Subject != "" {
+			which = fmt.Sprintf("subject %q", step.Expect.Mail.Subject)
+		}
+		mail += " (" + which + ")"
 	}
 	if _, why, confirmed := strings.Cut(check.Got, ", and "); confirmed && check.Status == record.Fail {
 		return fmt.Sprintf("%s never came, and %s.", mail, why)

@@ -154,3 +154,18 @@ func TestAFaultThatNeverFiresIsUnknownUnlessAnotherTookItsPlace(t *testing.T) {
 		testkit.Equal(t, "cause", trial.Explain().Cause, NeverFired)
 	}
 }
+
+func TestALossNamesItsMailAndAJobThatIsStillPending(t *testing.T) {
+	ana := []string{"ana"}
+	trial := &Trial{Hazards: []Hazard{{Kind: record.HazardCrash, mail: &delivery{}}}, Script: &Script{}, plan: &plan{}}
+	trial.Finish(Outcome{
+		Record: &record.Record{Steps: []record.Step{
+			{Kind: record.StepMail, Recipients: ana},
+			{Kind: record.StepMail, Recipients: ana, Absent: true, Started: time.Unix(1, 0), Expect: &record.Expectation{Mail: &record.MailExpectation{Subject: "Shipped"}}},
+			{Kind: record.StepDrained},
+		}},
+		Verdict: record.Verdict{State: record.Unverified, Checks: []record.Check{{Step: 2, Status: record.Unknown}, {Step: 3, Status: record.Unknown}}},
+	})
+	testkit.Equal(t, "cause", trial.Explain().Cause, JobStuck)
+	testkit.Contains(t, trial.Explain().Happened, `The mail to ana (subject "Shipped") did not come`)
+}
