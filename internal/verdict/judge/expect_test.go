@@ -53,8 +53,8 @@ func TestExpectationsAreMatchedAgainstTheRecord(t *testing.T) {
 	type rec = *record.Record
 	mail := func(r rec) *record.MailExpectation { return r.Steps[0].Expect.Mail }
 	line := func(r rec) *record.LineExpectation { return r.Steps[1].Expect.Line }
-	rewrite := func(r rec, old, new string) {
-		r.Messages[0].Raw = []byte(strings.Replace(string(r.Messages[0].Raw), old, new, 1))
+	rewrite := func(r rec, from, to string) {
+		r.Messages[0].Raw = []byte(strings.Replace(string(r.Messages[0].Raw), from, to, 1))
 	}
 	refused := func(r rec, after time.Duration, to ...string) {
 		r.Attempts = append(r.Attempts, inbox.Attempt{ID: "b", Started: r.Started.Add(after), Envelope: inbox.Envelope{To: to},

@@ -177,7 +177,7 @@ func Headline(rec *record.Record, v record.Verdict) string {
 	case check.Status == record.Review:
 		seen = wording.Excerpt(check.Want, maxHeadline)
 	case check.Status == record.Fail && isAsked(stepOf(rec, check)) && check.Want != "" && len(seen) < maxBare && !stepOf(rec, check).Absent:
-		seen = "wanted " + wording.Excerpt(check.Want, maxHeadline) + ", saw " + seen
+		seen += " (wanted: " + wording.Excerpt(check.Want, maxHeadline) + ")"
 	}
 	return strings.TrimSuffix(Fault(rec, check)+": "+seen, ": ")
 }

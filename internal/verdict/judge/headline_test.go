@@ -22,6 +22,9 @@ func TestAHeadlineSaysWhatWentWrong(t *testing.T) {
 		"forbidden mail was sent: mail to ana": {
 			{Kind: record.StepNoMail, Name: "no mail to ana", Checks: []record.Check{{Status: record.Fail, SideEffect: true, Got: "mail to ana"}}},
 		},
+		"a request got the wrong answer: status 500 (wanted: status 2xx)": {
+			{Kind: record.StepHTTP, Checks: []record.Check{{Status: record.Fail, Want: "status 2xx", Got: "status 500"}}},
+		},
 		"a person must look: Is it kind?": {{Kind: record.StepReview, Checks: []record.Check{{Status: record.Review, Want: "Is it kind?"}}}},
 		"nothing was checked: none":       {},
 		"":                                {{Kind: record.StepCheck, Checks: []record.Check{{Status: record.Pass}}}},

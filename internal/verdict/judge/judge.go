@@ -42,7 +42,7 @@ func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //noli
 		Pieces: c.pieces(), Checks: checks, Duplicates: duplicates, Missing: []string{}, Extra: []string{},
 	}
 	v.Next = nextFor(v.State)
-	v.RetrySafe, v.Retry = c.retryAdvice()
+	v.RetrySafe, v.Retry = c.retryAdvice(checks)
 	v.Checks = mask.Value(secrets.Of(rec, c.cache), v.Checks)
 	for _, check := range v.Checks {
 		v.Missing, v.Extra = append(v.Missing, check.Missing...), append(v.Extra, check.Extra...)
@@ -133,12 +133,19 @@ func (c *trial) sightChecks(checked bool) []record.Check {
 }
 
 // retryAdvice says whether running the job again could give someone a second copy.
-func (c *trial) retryAdvice() (safe bool, why string) {
+func (c *trial) retryAdvice(checks []record.Check) (safe bool, why string) {
 	var served []string
 	for _, d := range c.deliveries {
 		served = append(served, d.Recipient)
 	}
+	// What a mail that came lacks, such as an attachment, is no missing mail.
+	lacksMail := func(check record.Check) bool {
+		step := stepOf(c.rec, check)
+		return len(check.Missing) > 0 && PieceAtFault(c.rec, check) == record.PieceMessage && (step.Absent || !isAsked(step))
+	}
 	switch {
+	case len(served) > 0 && slices.ContainsFunc(checks, lacksMail):
+		return false, fmt.Sprintf("do not run the whole job again, since mail has reached %s; send only what is missing", listOr(distinct(served), ""))
 	case len(served) > 0:
 		return false, fmt.Sprintf("do not send the mail again: it has already reached %s", listOr(distinct(served), ""))
 	case c.mailAhead(""):
