@@ -5,6 +5,7 @@ package interop
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -38,8 +39,7 @@ func TestTheManualsRPCConversation(t *testing.T) {
 	output, err := program.StdoutPipe()
 	testkit.Must(t, err)
 	testkit.Must(t, program.Start())
-	defer program.Wait()
-	defer requests.Close()
+	defer func() { testkit.Must(t, errors.Join(requests.Close(), program.Wait())) }()
 	answers := bufio.NewReader(output)
 
 	var known struct {
