@@ -35,7 +35,7 @@ func TestAnswersAreOfferedOnlyWhereTheyCanGo(t *testing.T) {
 	for actions, want := range map[string]string{
 		``:                                "",
 		`"bounce","complain","delivered"`: "Hard bounceSoft bounceComplainDelivered",
-		`"bounce","complain","reply"`:     "Reply…Out of officeHard bounceSoft bounceComplainSend",
+		`"bounce","complain","reply"`:     "SendReply…Out of officeHard bounceSoft bounceComplain",
 	} {
 		s, _ := s.withAPI(map[string]string{"replies": `{"actions":[` + actions + `]}`})
 		testkit.Equal(t, actions, s.open(path, 200).Find("#answer button").Text(), want)

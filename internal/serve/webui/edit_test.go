@@ -1,15 +1,19 @@
 package webui
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/PuerkitoBio/goquery"
 
+	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
 	"github.com/sentproof/sentproof/internal/serve/store"
 )
@@ -68,10 +72,30 @@ func TestAnyReplicaFinishesADeletionThatIsDue(t *testing.T) {
 	testkit.Equal(t, "messages", s.list().Total, 0)
 }
 
+func TestADeletionIsFinishedInTimeUnlessItIsUndone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mail, err := store.Open(store.Options{})
+		testkit.Must(t, err)
+		defer mail.Close()
+		testkit.Must(t, mail.Add(inbox.Attempt{ID: "a"}, inbox.Message{ID: "gone", Raw: []byte(order(1))}, inbox.Message{ID: "kept", Raw: []byte(order(2))}))
+		page := New(Config{Store: mail})
+		for _, path := range []string{"/ui/delete/gone", "/ui/delete/kept", "/ui/undo/kept"} {
+			page.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, nil))
+		}
+		time.Sleep(2 * undoTime)
+		_, err = mail.Message(t.Context(), "gone")
+		testkit.Equal(t, "gone", errors.Is(err, store.ErrNotFound), true)
+		_, err = mail.Message(t.Context(), "kept")
+		testkit.Must(t, err)
+	})
+}
+
 func TestAMessageWithNoRoomForAFlagIsDeletedAtOnce(t *testing.T) {
 	s := newSite(t)
 	id := s.send(order(1), "ana@example.test")
-	for n := 0; s.store.EditFlags(t.Context(), func(f store.Flags) store.Flags { return f.With(fmt.Sprint("f", n)) }, s.list().Items[0].Cursor) == nil; n++ {
+	for n, full := 0, error(nil); full == nil; n++ {
+		oneMore := func(f store.Flags) store.Flags { return f.With(fmt.Sprint("f", n)) }
+		full = s.store.EditFlags(t.Context(), oneMore, s.list().Items[0].Cursor)
 	}
 	s.do(http.MethodPost, "/ui/delete/"+id, 200)
 	testkit.Equal(t, "messages", s.list().Total, 0)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sentproof/sentproof/inbox"
+	"github.com/sentproof/sentproof/internal/report/view"
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/text/term"
 	"github.com/sentproof/sentproof/internal/text/wording"
@@ -34,24 +35,22 @@ func filesOf(id string, attachments []inbox.Attachment) []file {
 	return files
 }
 
-// fileName names an attachment that came without a name for what it is, with the extension that opens it.
+// fileName gives an attachment that came without a name the extension that opens it.
 func fileName(a inbox.Attachment) string {
-	if a.Filename != "" {
-		return wording.Shorten(term.Line(a.Filename), maxLabel)
-	}
+	name := wording.Shorten(term.Line(view.AttachmentName(a)), maxLabel)
 	switch kind, subtype, _ := strings.Cut(a.ContentType, "/"); {
+	case a.Filename != "":
+		return name
 	case a.ContentType == "message/rfc822", a.ContentType == "message/global":
-		return "attached message.eml"
+		return name + ".eml"
 	case a.ContentType == "text/calendar":
-		return "invitation.ics"
-	case a.ContentType == "application/pdf":
-		return "attachment.pdf"
-	case kind == "image":
-		return "image." + strings.TrimSuffix(subtype, "+xml")
+		return name + ".ics"
+	case kind == "image", a.ContentType == "application/pdf":
+		return name + "." + strings.TrimSuffix(subtype, "+xml")
 	case kind == "text", kind == "message":
-		return "attachment.txt"
+		return name + ".txt"
 	default:
-		return "attachment"
+		return name
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/secrets"
 )
 
 // maxSource is the most characters of a message's source or text that its page shows.
@@ -117,7 +118,9 @@ func (p *inboxPage) message(r *http.Request, s *screen) error {
 	if err != nil {
 		return err
 	}
-	m.Duplicates = mask.Value(new(mask.Masker), groups)
+	if len(groups) > 0 {
+		m.Duplicates = mask.Value(secrets.OfMail(&record.Record{Messages: []inbox.Message{stored.Message}}, nil), groups)
+	}
 	p.openTab(r, m)
 
 	if !stored.Flags.Has(store.Seen) {

@@ -98,7 +98,7 @@ func TestHTMLCheckNamesClientsAndItsData(t *testing.T) {
 }
 
 func TestAttachmentsWithoutANameSayWhatTheyAre(t *testing.T) {
-	for kind, want := range map[string]string{"message/rfc822": "attached message.eml", "image/svg+xml": "image.svg", "x/y": "attachment"} {
+	for kind, want := range map[string]string{"message/rfc822": "attached message.eml", "image/svg+xml": "image.svg", "x/y": "unnamed file"} {
 		testkit.Equal(t, kind, fileName(inbox.Attachment{Part: "1.5", ContentType: kind}), want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/traces"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
 type trace struct {
@@ -26,8 +27,9 @@ func (p *inboxPage) trace(r *http.Request, s *screen) error {
 	if err != nil || traces.IsEmpty(rec) {
 		return fmt.Errorf("the trace %q is %w. It will show here when its mail or its evidence arrives", wording.Shorten(id, maxLabel), store.ErrNotFound)
 	}
-	verdict := judge.Judge(rec)
-	run := view.NewPage().Run(rec, verdict, func(i int) string { return messagePath(rec.Messages[i].ID) })
+	decoded := new(lineage.Cache)
+	verdict := judge.JudgeWith(rec, decoded)
+	run := view.NewPage().RunWith(rec, verdict, decoded, func(i int) string { return messagePath(rec.Messages[i].ID) })
 	s.Title = "Trace " + id
 	s.Trace = &trace{run, id}
 	return nil

@@ -78,10 +78,11 @@ function choosePreview(choice) {
   choice.checked = true;
   sessionStorage[choice.name] = choice.value;
   if (choice.name !== "scheme") return;
-  const frame = /** @type {HTMLIFrameElement} */ (all(".stage iframe")[0]);
+  const frame = all(".stage iframe")[0];
   const source = new URL(frame.getAttribute("src") ?? "", location.origin);
   source.searchParams.set("scheme", choice.value);
-  frame.contentWindow?.location.replace(source); // a new src would add a step to Back
+  // A new src in the old frame would add a step to Back.
+  frame.replaceWith(Object.assign(frame.cloneNode(), { src: source.href }));
 }
 
 /** The preview's width and colours last from one message to the next. */

@@ -56,14 +56,13 @@ function keepKeysAlive() {
   const inFrame = () => document.activeElement?.matches(".stage iframe");
   const takeBack = () => inFrame() && all(".stage")[0].focus({ preventScroll: true });
   addEventListener("blur", () => invited || setTimeout(takeBack));
-  document.addEventListener("keydown", async (event) => {
+  document.addEventListener("focusin", () => (invited = false));
+  document.addEventListener("keydown", (event) => {
     const lend = FRAME_KEYS.test(event.key) && /** @type {HTMLElement} */ (event.target).matches(".stage");
-    if (!lend && event.key !== "Tab") return;
-    invited = true;
-    if (lend) all(".stage iframe")[0].focus({ preventScroll: true });
-    await pause(lend ? LOAN_TIME : 0);
-    invited = false;
-    if (lend) takeBack();
+    invited = lend || event.key === "Tab";
+    if (!lend) return;
+    all(".stage iframe")[0].focus({ preventScroll: true });
+    setTimeout(takeBack, LOAN_TIME);
   });
 }
 

@@ -5,7 +5,7 @@
 const REDRAW_PAUSE = 400;
 const RETRY_PAUSE = 2000;
 /** The attributes that the reader or this script sets, which a redraw leaves. */
-const OWN_ATTRIBUTES = ["open", "aria-busy"];
+const OWN_ATTRIBUTES = ["open", "aria-busy", "src"];
 
 /** @param {string} path */
 async function fetchPage(path) {
