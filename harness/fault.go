@@ -230,7 +230,9 @@ func (r *Run) awaitCrashes(ctx context.Context) {
 		}
 		_ = r.awaitFlights(ctx, true) // the step's own reads tell of an error
 		waiting, cancel := context.WithTimeout(ctx, r.options.Within)
-		for fired, _ := fault.Fired(waiting); r.crashes(fault.step+1) < fired && r.CheckApp() == nil && pause(waiting, flightPoll) == nil; {
+		fired, err := fault.Fired(waiting)
+		for err == nil && r.crashes(fault.step+1) < fired {
+			err = cmp.Or(r.CheckApp(), pause(waiting, flightPoll))
 		}
 		cancel()
 	}

@@ -62,10 +62,10 @@ func (m *mailer) is(trait string) bool { return slices.Contains(m.traits, trait)
 
 func (m *mailer) now() time.Time { return time.Now().Add(time.Duration(m.offset.Load())) }
 
-func (m *mailer) lock() (unlock func() error) {
+func (m *mailer) lock() (unlock func()) {
 	file, _ := os.OpenFile(filepath.Join(m.dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
-	return file.Close
+	return func() { file.Close() }
 }
 
 func (m *mailer) schedule(job string, due time.Time) {

@@ -106,7 +106,7 @@ func (p *plan) script(hazards []Hazard, patient bool) *Script {
 		}
 		w.hazardsAfter(i)
 	}
-	if _, replicated := find(hazards, record.HazardReplica); p.later > 0 && !(replicated && p.ClockByCall) {
+	if _, replicated := find(hazards, record.HazardReplica); p.later > 0 && (!replicated || !p.ClockByCall) {
 		w.awaitQueue(false)
 		w.add(Move{Op: Advance, For: p.later, Why: "Time passes, so that a slow retry or a lease that runs out is seen."})
 	}
