@@ -40,7 +40,7 @@ func TestCallsInTheManualAndTheHelpParse(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testkit.Must(t, os.WriteFile("app.log", nil, 0o600))
 	word := regexp.MustCompile(`"[^"]*"|\S+`)
-	for _, call := range regexp.MustCompile(`(?m)^\s*(?:go run ./cmd/)?sentproof ([^#>\n]*[^#>.\s])\s*(?:[#>].*)?$`).FindAllStringSubmatch(examples, -1) {
+	for _, call := range regexp.MustCompile(`(?m)^\s*(?:go run ./cmd/)?sentproof ([a-z][^#>&\n]*[^#>&.\s])\s*(?:[#>&].*)?$`).FindAllStringSubmatch(examples, -1) {
 		if _, err := newParser(t.Context()).Parse(word.FindAllString(call[1], -1)); err != nil {
 			t.Errorf("sentproof %s: %v", call[1], err)
 		}
