@@ -156,6 +156,7 @@ func TestAStoppedApplicationLeavesNoPort(t *testing.T) {
 	try(t, none, func(s shop) {
 		port = s.StartApp(s.outboxApp(""))
 		s.Restart(harness.Restart{})
+		s.Drained()
 		s.ExpectNoMail(harness.NoMail{})
 	})
 	_, err := net.Dial("tcp", "127.0.0.1:"+port)

@@ -34,7 +34,7 @@ type exporter struct {
 func newExporter(trace string) *exporter {
 	e := &exporter{all: ptrace.NewTraces()}
 	e.all.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty()
-	hex.Decode(e.trace[:], []byte(trace))
+	_, _ = hex.Decode(e.trace[:], []byte(trace))
 	return e
 }
 

@@ -37,7 +37,7 @@ type optOut struct {
 
 // heldEffect is an expectation that held already before an unsubscribe step.
 type heldEffect struct {
-	step int
+	step    int
 	matcher string
 }
 

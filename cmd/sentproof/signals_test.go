@@ -86,7 +86,7 @@ func insist(p *os.Process) {
 }
 
 func TestCopiesOfASignalAreNoSecondOne(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(*testing.T) {
 		signals := make(chan os.Signal)
 		var waiting sync.WaitGroup
 		waiting.Go(func() { awaitSecond(signals) })

@@ -165,7 +165,7 @@ func TestDeletedMailLeavesItsTraceUnverified(t *testing.T) {
 }
 
 func TestDeletingAllClearsEvidenceToo(t *testing.T) {
-	inBothStores(t, func(t *testing.T, f fixture) {
+	inBothStores(t, func(_ *testing.T, f fixture) {
 		for _, trace := range []string{traceA, traceB} {
 			f.want(200, "ok", "DELETE /api/v1/messages", "")
 			f.log(chainOf(trace, "e1", "k1")...)

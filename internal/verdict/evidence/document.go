@@ -77,7 +77,10 @@ func (l *wholeLog) drop(n int) {
 
 // step takes one JSON value or one line, or a part of a long line.
 func (l *wholeLog) step() bool {
-	for bytes.IndexByte(l.ahead, '\n') < 0 && len(l.ahead) < readAhead && l.fill() {
+	for bytes.IndexByte(l.ahead, '\n') < 0 && len(l.ahead) < readAhead {
+		if !l.fill() {
+			break
+		}
 	}
 	if len(l.ahead) == 0 {
 		return false
