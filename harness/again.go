@@ -11,7 +11,7 @@ import (
 )
 
 // requestAgain repeats a request. The application may well turn it down, as with 409, but must not break.
-func (a *act) requestAgain(ctx context.Context, req web.Request, q Request) {
+func (a *stepRun) requestAgain(ctx context.Context, req web.Request, q Request) {
 	const want = "a status below 500"
 	checks := q.pageWant()
 	if checks != (pageWant{within: q.Within}) || q.Times != 0 || q.Together {

@@ -21,7 +21,7 @@ type Attempts struct {
 
 func (Attempts) kind() record.StepKind { return record.StepAttempts }
 
-func (t Attempts) do(ctx context.Context, a *act) {
+func (t Attempts) do(ctx context.Context, a *stepRun) {
 	want := record.AttemptsExpectation{To: bare(t.To), Count: t.Count}
 	a.Step.Name = "attempts for " + cmp.Or(want.To, "anyone")
 	switch {
@@ -54,7 +54,7 @@ type ownCheck struct {
 
 func (ownCheck) kind() record.StepKind { return record.StepCheck }
 
-func (c ownCheck) do(_ context.Context, a *act) {
+func (c ownCheck) do(_ context.Context, a *stepRun) {
 	a.Step.Name = c.name
 	if c.err != nil {
 		a.fail(c.name, c.err.Error()).Next = "mend what the test's own check found"

@@ -98,31 +98,31 @@ type SendMail struct {
 // Reply answers the mail as its recipient.
 func (d *Delivery) Reply(reply Reply) {
 	d.h.t.Helper()
-	d.h.do(&act{mail: d.mail}, reply)
+	d.h.do(&stepRun{mail: d.mail}, reply)
 }
 
 // Bounce tells the application that the mail did not reach its recipient.
 func (d *Delivery) Bounce(bounce Bounce) {
 	d.h.t.Helper()
-	d.h.do(&act{mail: d.mail}, bounce)
+	d.h.do(&stepRun{mail: d.mail}, bounce)
 }
 
 // Complain tells the application that the recipient marked the mail as spam.
 func (d *Delivery) Complain(complain Complain) {
 	d.h.t.Helper()
-	d.h.do(&act{mail: d.mail}, complain)
+	d.h.do(&stepRun{mail: d.mail}, complain)
 }
 
 // Delivered tells the application that the mail reached its recipient.
 func (d *Delivery) Delivered(delivered Delivered) {
 	d.h.t.Helper()
-	d.h.do(&act{mail: d.mail}, delivered)
+	d.h.do(&stepRun{mail: d.mail}, delivered)
 }
 
 // SendMail sends the application a new mail.
 func (h *Harness) SendMail(mail SendMail) {
 	h.t.Helper()
-	h.do(&act{}, mail)
+	h.do(&stepRun{}, mail)
 }
 
 // IMAPAddr is [Run.IMAPAddr].

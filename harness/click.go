@@ -19,8 +19,8 @@ import (
 
 const noMailYet = "there is no mail yet: a mail step must come first"
 
-// hasMail makes a point of it if the step has no mail whose content is known.
-func (a *act) hasMail() bool {
+// hasMail adds a subcheck if the step has no mail whose content is known.
+func (a *stepRun) hasMail() bool {
 	switch {
 	case a.mail == nil:
 		a.misused(noMailYet)
@@ -33,7 +33,7 @@ func (a *act) hasMail() bool {
 
 func (Click) kind() record.StepKind { return record.StepClick }
 
-func (c Click) do(ctx context.Context, a *act) {
+func (c Click) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = "click " + c.describe()
 	if !a.hasMail() {
 		return
@@ -89,7 +89,7 @@ func sameRoute(a, b string) bool {
 }
 
 // scan does what a link scanner does. What it is answered is its own affair.
-func (a *act) scan(ctx context.Context, link string, want pageWant) (head, get *web.Page) {
+func (a *stepRun) scan(ctx context.Context, link string, want pageWant) (head, get *web.Page) {
 	first, ok := a.fetch(ctx, a.newVisitor(), web.Request{Method: http.MethodHead, URL: link}, pageWant{within: want.within})
 	if !ok {
 		return nil, nil
@@ -116,7 +116,7 @@ func (c Click) describe() string {
 }
 
 // chooseLink never guesses: it fails unless exactly one URL fits.
-func (a *act) chooseLink(c Click) (inbox.Link, bool) {
+func (a *stepRun) chooseLink(c Click) (inbox.Link, bool) {
 	content := a.mail.content()
 	var links []inbox.Link
 	switch {
@@ -159,7 +159,7 @@ func (a *act) chooseLink(c Click) (inbox.Link, bool) {
 }
 
 // callToAction lets a command's cta_url settle it, among the links that are really there.
-func (a *act) callToAction(content inbox.Content) []inbox.Link {
+func (a *stepRun) callToAction(content inbox.Content) []inbox.Link {
 	lines := a.view.Look().Evidence
 	named := slices.DeleteFunc(slices.Clone(judge.ReadersLinks(content)), func(l inbox.Link) bool {
 		return !slices.ContainsFunc(lines, func(e record.Evidence) bool {
@@ -191,7 +191,7 @@ func describeLinks(lead string, links []inbox.Link) []string {
 
 func (CheckLinks) kind() record.StepKind { return record.StepCheckLinks }
 
-func (c CheckLinks) do(ctx context.Context, a *act) {
+func (c CheckLinks) do(ctx context.Context, a *stepRun) {
 	const want = "every link and image works"
 	a.Step.Name = "check the links"
 	if !a.hasMail() {

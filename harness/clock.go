@@ -94,7 +94,7 @@ func (r *Run) addJumps(rec *record.Record) {
 
 func (Advance) kind() record.StepKind { return record.StepAdvance }
 
-func (v Advance) do(ctx context.Context, a *act) {
+func (v Advance) do(ctx context.Context, a *stepRun) {
 	const want = "the application's clock moves"
 	a.Step.Name = "advance " + wording.Duration(v.By)
 	switch {

@@ -22,19 +22,19 @@ type Delivery struct {
 // Click follows a link of the mail, and returns the page that it ends on.
 func (d *Delivery) Click(click Click) *Page {
 	d.h.t.Helper()
-	return d.h.newPage(d.h.do(&act{mail: d.mail}, click))
+	return d.h.newPage(d.h.do(&stepRun{mail: d.mail}, click))
 }
 
 // CheckLinks expects the mail's links and images to work.
 func (d *Delivery) CheckLinks(check CheckLinks) {
 	d.h.t.Helper()
-	d.h.do(&act{mail: d.mail}, check)
+	d.h.do(&stepRun{mail: d.mail}, check)
 }
 
 // Unsubscribe opts the recipient out. What the mail offers for that is in d.Content.Unsubscribe.
 func (d *Delivery) Unsubscribe(unsubscribe Unsubscribe) {
 	d.h.t.Helper()
-	d.h.do(&act{mail: d.mail}, unsubscribe)
+	d.h.do(&stepRun{mail: d.mail}, unsubscribe)
 }
 
 // Page is where a click, a form or a request ended up.
@@ -48,12 +48,12 @@ type Page struct {
 	visit *visit
 }
 
-func (h *Harness) newPage(a *act) *Page {
+func (h *Harness) newPage(a *stepRun) *Page {
 	return &Page{Page: a.page.Page.Page, Header: a.page.Header, Body: a.page.Body, h: h, visit: a.page}
 }
 
 // Submit fills in and sends a form of the page, and returns the page that it ends on.
 func (p *Page) Submit(submit Submit) *Page {
 	p.h.t.Helper()
-	return p.h.newPage(p.h.do(&act{page: p.visit}, submit))
+	return p.h.newPage(p.h.do(&stepRun{page: p.visit}, submit))
 }

@@ -44,7 +44,7 @@ func (r reading) String() string {
 	return r.Got
 }
 
-func (a *act) newWatch(e Effect) (watch, bool) {
+func (a *stepRun) newWatch(e Effect) (watch, bool) {
 	matcher, err := jsonmatch.NewMatcher(jsonmatch.Terms{Path: e.Path, Want: e.Want, IDs: e.IDs, Forbid: e.Forbid, Unchanged: e.Unchanged})
 	if (e.Probe == nil) == (e.Name == "") {
 		err = errors.New("an effect needs either a probe or the name of a logged effect")
@@ -100,7 +100,7 @@ func (r *Run) poll(ctx context.Context, w watch, within time.Duration, done func
 
 func (Effect) kind() record.StepKind { return record.StepEffect }
 
-func (e Effect) do(ctx context.Context, a *act) {
+func (e Effect) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = strings.TrimSpace("effect " + cmp.Or(e.Name, e.Path))
 	w, ok := a.newWatch(e)
 	if !ok {
@@ -117,8 +117,8 @@ func (e Effect) do(ctx context.Context, a *act) {
 	}
 }
 
-// awaitEffect makes a point of whether the effect comes about, and stays.
-func (a *act) awaitEffect(ctx context.Context, w watch) reading {
+// awaitEffect checks that the effect comes about, and stays.
+func (a *stepRun) awaitEffect(ctx context.Context, w watch) reading {
 	decided := func(r reading) bool { return r.holds() || r.Forbidden }
 	last := a.poll(ctx, w, a.within(w.Within), decided)
 	// The value may be the old one, with a change still queued.
@@ -136,7 +136,7 @@ func (a *act) awaitEffect(ctx context.Context, w watch) reading {
 	return last
 }
 
-func (a *act) awaitDrained(ctx context.Context, until Effect) {
+func (a *stepRun) awaitDrained(ctx context.Context, until Effect) {
 	w, ok := a.newWatch(until)
 	if !ok {
 		return
@@ -160,7 +160,7 @@ func (a *act) awaitDrained(ctx context.Context, until Effect) {
 
 // leavesAlone does something that must change none of the watched states, nor
 // any that an earlier effect step read. It says whether it had any to watch.
-func (a *act) leavesAlone(ctx context.Context, what string, extra *Effect, do func()) (watched bool) {
+func (a *stepRun) leavesAlone(ctx context.Context, what string, extra *Effect, do func()) (watched bool) {
 	a.mu.Lock()
 	effects := slices.Clone(a.effects)
 	a.mu.Unlock()

@@ -51,7 +51,7 @@ type drainMark struct {
 
 func (Drained) kind() record.StepKind { return record.StepDrained }
 
-func (d Drained) do(ctx context.Context, a *act) {
+func (d Drained) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = "the sender is drained"
 	if mark := a.drain(ctx, d.Until); mark != nil {
 		a.then = func(int) { a.ending.drained = mark }
@@ -59,9 +59,9 @@ func (d Drained) do(ctx context.Context, a *act) {
 }
 
 // drain waits until the sender has nothing queued, and returns that moment, or nil.
-func (a *act) drain(ctx context.Context, until Effect) *drainMark {
+func (a *stepRun) drain(ctx context.Context, until Effect) *drainMark {
 	const want = "nothing left to send"
-	stops, before := a.app.awaitUp(ctx), len(a.points)
+	stops, before := a.app.awaitUp(ctx), len(a.subchecks)
 	if until.Probe == nil && until.Name == "" {
 		a.pass(want, "the test says so")
 	} else if a.awaitDrained(ctx, until); !a.ok() {
@@ -73,7 +73,7 @@ func (a *act) drain(ctx context.Context, until Effect) *drainMark {
 		return nil
 	}
 	if a.crashedSince(ctx, &stops) {
-		a.points = a.points[:before]
+		a.subchecks = a.subchecks[:before]
 		return a.drain(ctx, until)
 	}
 	return &drainMark{at: a.now(), messages: len(a.view.Look().Messages)}
@@ -103,7 +103,7 @@ func (r *Run) awaitIdle(ctx context.Context) bool {
 	if idle == nil {
 		return false
 	}
-	mark := (&act{Run: r}).drain(ctx, *idle)
+	mark := (&stepRun{Run: r}).drain(ctx, *idle)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ending.drained = mark; mark != nil {
@@ -245,7 +245,7 @@ func (r *Run) endByIdle(ctx context.Context) bool {
 	if idle == nil || ctx.Err() != nil {
 		return false
 	}
-	return !(&act{Run: r}).perform(ctx, Label{Name: "the sender is idle"}, Drained{Until: *idle}).Failed
+	return !(&stepRun{Run: r}).perform(ctx, Label{Name: "the sender is idle"}, Drained{Until: *idle}).Failed
 }
 
 // noteEnding keeps track of what a step means for the run's end. The caller holds the lock.

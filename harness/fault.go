@@ -73,7 +73,7 @@ func (f Fault) Validate() error {
 
 func (Fault) kind() record.StepKind { return record.StepFault }
 
-func (f Fault) do(ctx context.Context, a *act) {
+func (f Fault) do(ctx context.Context, a *stepRun) {
 	const want = "the fault fires"
 	f.To = bare(f.To)
 	a.Step.Name = "fault " + f.Do

@@ -95,13 +95,13 @@ func (h *Harness) Fetch(request Request) Probe { return h.run.Fetch(request) }
 // Open makes a request to the application, such as a trigger, and returns the page that it ends on.
 func (h *Harness) Open(request Request) *Page {
 	h.t.Helper()
-	return h.newPage(h.do(&act{}, request))
+	return h.newPage(h.do(&stepRun{}, request))
 }
 
 // ExpectMail waits for a delivery and claims it. With a count it returns the last; [Harness.Deliveries] has all.
 func (h *Harness) ExpectMail(mail Mail) *Delivery {
 	h.t.Helper()
-	for _, m := range h.do(&act{}, mail).found {
+	for _, m := range h.do(&stepRun{}, mail).found {
 		h.deliveries = append(h.deliveries, &Delivery{Message: m.Message, Content: m.content(), Recipient: m.recipient, h: h, mail: m})
 	}
 	return h.deliveries[len(h.deliveries)-1]
@@ -113,25 +113,25 @@ func (h *Harness) Deliveries() []*Delivery { return append([]*Delivery{}, h.deli
 // ExpectNoMail expects that no unclaimed mail comes.
 func (h *Harness) ExpectNoMail(none NoMail) {
 	h.t.Helper()
-	h.do(&act{}, none)
+	h.do(&stepRun{}, none)
 }
 
 // ExpectDecision waits for a logged decision, and returns it.
 func (h *Harness) ExpectDecision(decision Decision) record.Evidence {
 	h.t.Helper()
-	return *h.do(&act{}, decision).Step.Line
+	return *h.do(&stepRun{}, decision).Step.Line
 }
 
 // ExpectCommand waits for a logged command, and returns it.
 func (h *Harness) ExpectCommand(command Command) record.Evidence {
 	h.t.Helper()
-	return *h.do(&act{}, command).Step.Line
+	return *h.do(&stepRun{}, command).Step.Line
 }
 
 // ExpectEffect waits for a state of the system of record, and returns its value.
 func (h *Harness) ExpectEffect(effect Effect) json.RawMessage {
 	h.t.Helper()
-	return h.do(&act{}, effect).Value
+	return h.do(&stepRun{}, effect).Value
 }
 
 // Drained says that the sender has nothing queued: now, or once each effect
@@ -143,20 +143,20 @@ func (h *Harness) Drained(until ...Effect) {
 		until = []Effect{{}}
 	}
 	for _, effect := range until {
-		h.do(&act{}, Drained{Until: effect})
+		h.do(&stepRun{}, Drained{Until: effect})
 	}
 }
 
 // ExpectAttempts expects that the application tries to send exactly so often.
 func (h *Harness) ExpectAttempts(attempts Attempts) {
 	h.t.Helper()
-	h.do(&act{}, attempts)
+	h.do(&stepRun{}, attempts)
 }
 
 // Check records a check that the test made itself, which passed if err is nil.
 func (h *Harness) Check(name string, err error) {
 	h.t.Helper()
-	h.do(&act{}, ownCheck{name, err})
+	h.do(&stepRun{}, ownCheck{name, err})
 }
 
 // SetIdle gives the test its [Options.Idle], for a probe that needs the application to exist first.
@@ -165,7 +165,7 @@ func (h *Harness) SetIdle(idle Effect) { h.run.SetIdle(idle) }
 // Fault makes the sink fail on purpose, from now on.
 func (h *Harness) Fault(fault Fault) {
 	h.t.Helper()
-	h.do(&act{}, fault)
+	h.do(&stepRun{}, fault)
 }
 
 // AwaitFault waits until the last fault has fired and, after a crash, until the application is ready again.
@@ -201,13 +201,13 @@ func (h *Harness) stopApp() {
 // Restart stops the application from StartApp once it is idle, and starts it again.
 func (h *Harness) Restart(restart Restart) {
 	h.t.Helper()
-	h.do(&act{}, restart)
+	h.do(&stepRun{}, restart)
 }
 
 // Advance moves the run's clock forward. See [Advance].
 func (h *Harness) Advance(by time.Duration) {
 	h.t.Helper()
-	h.do(&act{}, Advance{By: by})
+	h.do(&stepRun{}, Advance{By: by})
 }
 
 // callersLabel returns the place of a call, so many calls above that of its own caller.
@@ -220,7 +220,7 @@ func callersLabel(above int) Label {
 }
 
 // do is called straight from the methods that tests call, so that it knows the test's line.
-func (h *Harness) do(a *act, step Step) *act {
+func (h *Harness) do(a *stepRun, step Step) *stepRun {
 	h.t.Helper()
 	if h.closed {
 		h.t.Fatalf("sentproof: the harness is closed")

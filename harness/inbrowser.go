@@ -16,7 +16,7 @@ const (
 	browserPoll = 50 * time.Millisecond
 )
 
-func (a *act) clickInBrowser(ctx context.Context, by *visitor, url string, want pageWant) {
+func (a *stepRun) clickInBrowser(ctx context.Context, by *visitor, url string, want pageWant) {
 	if a.options.Browser == nil {
 		a.misused("a click in a browser needs Options.Browser, from package browser")
 		return
@@ -34,7 +34,7 @@ func (a *act) clickInBrowser(ctx context.Context, by *visitor, url string, want 
 	a.driveTab(ctx, &visit{by: by, tab: tab}, url, want, func(ctx context.Context) error { return tab.Visit(ctx, url) })
 }
 
-func (a *act) openTab(ctx context.Context, by *visitor) (web.Tab, error) {
+func (a *stepRun) openTab(ctx context.Context, by *visitor) (web.Tab, error) {
 	ctx, cancel := context.WithTimeout(ctx, browserTime)
 	defer cancel()
 	a.mu.Lock()
@@ -49,7 +49,7 @@ func (a *act) openTab(ctx context.Context, by *visitor) (web.Tab, error) {
 	return by.session.NewTab(ctx)
 }
 
-func (a *act) submitInBrowser(ctx context.Context, input web.Input, want pageWant) {
+func (a *stepRun) submitInBrowser(ctx context.Context, input web.Input, want pageWant) {
 	from := a.page
 	var form *web.Form
 	var unfit error
@@ -69,7 +69,7 @@ func (a *act) submitInBrowser(ctx context.Context, input web.Input, want pageWan
 }
 
 // driveTab acts once, and then looks until the page is as wanted.
-func (a *act) driveTab(ctx context.Context, v *visit, url string, want pageWant, action func(context.Context) error) {
+func (a *stepRun) driveTab(ctx context.Context, v *visit, url string, want pageWant, action func(context.Context) error) {
 	within := a.within(want.within)
 	acting, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
@@ -90,7 +90,7 @@ func (a *act) driveTab(ctx context.Context, v *visit, url string, want pageWant,
 	a.screenshot(ctx, "page", v.tab.Screenshot)
 }
 
-func (a *act) watchTab(ctx context.Context, tab web.Tab, within time.Duration, done func(*web.Page) bool) (*web.Page, error) {
+func (a *stepRun) watchTab(ctx context.Context, tab web.Tab, within time.Duration, done func(*web.Page) bool) (*web.Page, error) {
 	deadline := time.Now().Add(within)
 	ctx, cancel := context.WithTimeout(ctx, within+browserTime)
 	defer cancel()
@@ -106,7 +106,7 @@ func (a *act) watchTab(ctx context.Context, tab web.Tab, within time.Duration, d
 	}
 }
 
-func (a *act) screenshot(ctx context.Context, of string, take func(context.Context) ([]byte, error)) {
+func (a *stepRun) screenshot(ctx context.Context, of string, take func(context.Context) ([]byte, error)) {
 	ctx, cancel := context.WithTimeout(ctx, browserTime)
 	defer cancel()
 	if png, err := take(ctx); err != nil {

@@ -43,7 +43,7 @@ type Command struct {
 
 func (Decision) kind() record.StepKind { return record.StepDecision }
 
-func (d Decision) do(ctx context.Context, a *act) {
+func (d Decision) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = strings.TrimSpace("decision " + d.Action)
 	want := record.LineExpectation{ID: d.ID, Parent: d.Parent, Action: d.Action, Input: a.asJSON("input", d.Input)}
 	a.awaitLine(ctx, record.KindDecision, want, d.Within)
@@ -51,7 +51,7 @@ func (d Decision) do(ctx context.Context, a *act) {
 
 func (Command) kind() record.StepKind { return record.StepCommand }
 
-func (c Command) do(ctx context.Context, a *act) {
+func (c Command) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = strings.TrimSpace("command " + c.Template)
 	a.awaitLine(ctx, record.KindCommand, record.LineExpectation{
 		ID: c.ID, Parent: c.Parent, Action: c.Action, Template: c.Template, TemplateVersion: c.TemplateVersion,
@@ -61,7 +61,7 @@ func (c Command) do(ctx context.Context, a *act) {
 	}, c.Within)
 }
 
-func (a *act) asJSON(name string, value any) json.RawMessage {
+func (a *stepRun) asJSON(name string, value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
@@ -73,7 +73,7 @@ func (a *act) asJSON(name string, value any) json.RawMessage {
 }
 
 // awaitLine takes a line that no earlier step has taken.
-func (a *act) awaitLine(ctx context.Context, kind record.Kind, want record.LineExpectation, within time.Duration) {
+func (a *stepRun) awaitLine(ctx context.Context, kind record.Kind, want record.LineExpectation, within time.Duration) {
 	if !a.ok() {
 		return
 	}

@@ -125,7 +125,7 @@ func (m Mail) Validate() error {
 
 func (Mail) kind() record.StepKind { return record.StepMail }
 
-func (m Mail) do(ctx context.Context, a *act) {
+func (m Mail) do(ctx context.Context, a *stepRun) {
 	want := m.expectation()
 	a.Step.Name = "mail to " + cmp.Or(want.To, "anyone")
 	if err := m.Validate(); err != nil {
@@ -145,7 +145,7 @@ func (m Mail) do(ctx context.Context, a *act) {
 
 // mailSearch is a mail step's look for its mail.
 type mailSearch struct {
-	*act
+	*stepRun
 	want  record.MailExpectation
 	found []*claimedMail
 	// compared holds the messages that have been held against the expectation.
@@ -194,8 +194,8 @@ func (s *mailSearch) takeBySeededAddress() bool {
 }
 
 // awaitMail claims the mail as it comes, and says whether all of it did.
-func (a *act) awaitMail(ctx context.Context, m Mail) []*claimedMail {
-	s := &mailSearch{act: a, want: m.expectation(), compared: map[string]bool{}}
+func (a *stepRun) awaitMail(ctx context.Context, m Mail) []*claimedMail {
+	s := &mailSearch{stepRun: a, want: m.expectation(), compared: map[string]bool{}}
 	mine, others := a.view.Whose(s.want.To)
 	seeded := a.feed != nil && s.want.To != "" && !mine && !others
 	if seeded {
@@ -270,7 +270,7 @@ func nearMiss(m inbox.Message) string {
 	return fmt.Sprintf("a message went to %s, subject %q", strings.Join(m.Recipients(), ", "), m.Header().Get("Subject"))
 }
 
-func (a *act) adviceOnAbsence(hasNearMiss bool) string {
+func (a *stepRun) adviceOnAbsence(hasNearMiss bool) string {
 	seen := a.view.Look()
 	switch {
 	case hasNearMiss, len(a.strays().Messages) > 0:
@@ -286,7 +286,7 @@ func (a *act) adviceOnAbsence(hasNearMiss bool) string {
 	}
 }
 
-func (a *act) remarkOnStrays() {
+func (a *stepRun) remarkOnStrays() {
 	strays := a.strays()
 	var notes []string
 	for _, message := range strays.Messages {
@@ -301,7 +301,7 @@ func (a *act) remarkOnStrays() {
 }
 
 // dkimFindings are errors, since whoever gives keys expects a good signature.
-func (a *act) dkimFindings(message inbox.Message) []inbox.Finding {
+func (a *stepRun) dkimFindings(message inbox.Message) []inbox.Finding {
 	if len(a.options.DKIMKeys) == 0 || judge.Hosted(message) {
 		return nil
 	}

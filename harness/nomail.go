@@ -16,7 +16,7 @@ import (
 
 func (NoMail) kind() record.StepKind { return record.StepNoMail }
 
-func (n NoMail) do(ctx context.Context, a *act) {
+func (n NoMail) do(ctx context.Context, a *stepRun) {
 	to := bare(n.To)
 	a.Step.Name = "no mail to " + cmp.Or(to, "anyone")
 	if to != "" {
@@ -50,7 +50,7 @@ func (r *Run) triggeredSinceUnsubscribe() bool {
 	return true
 }
 
-func (a *act) awaitSilence(ctx context.Context, to string, watch time.Duration) {
+func (a *stepRun) awaitSilence(ctx context.Context, to string, watch time.Duration) {
 	want := "no mail to " + cmp.Or(to, "anyone")
 	got := "none, and the sender is drained"
 	if watch == 0 && !a.isDrained(a.view.Look()) {
@@ -81,8 +81,8 @@ func (a *act) awaitSilence(ctx context.Context, to string, watch time.Duration) 
 	}
 	switch {
 	case broken:
-		point := a.sideEffect(want, strings.Join(extra[:min(len(extra), maxNotes)], "; "))
-		point.Extra, point.Next = extra, "find out what sent it"
+		subcheck := a.sideEffect(want, strings.Join(extra[:min(len(extra), maxNotes)], "; "))
+		subcheck.Extra, subcheck.Next = extra, "find out what sent it"
 	case err != nil:
 		a.unknown(want, err.Error())
 	default:

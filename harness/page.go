@@ -42,8 +42,8 @@ type pageWant struct {
 
 func (r *Run) newVisitor() *visitor { return &visitor{Client: r.network.NewClient()} }
 
-// fetch makes a request once. If it gets no page, it makes a point of why.
-func (a *act) fetch(ctx context.Context, by *visitor, req web.Request, want pageWant) (*visit, bool) {
+// fetch makes a request once. If it gets no page, a subcheck says why.
+func (a *stepRun) fetch(ctx context.Context, by *visitor, req web.Request, want pageWant) (*visit, bool) {
 	within := a.within(want.within)
 	fetching, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
@@ -56,7 +56,7 @@ func (a *act) fetch(ctx context.Context, by *visitor, req web.Request, want page
 	return &visit{Page: page, by: by}, err == nil
 }
 
-func (a *act) recordPage(page *web.Page) {
+func (a *stepRun) recordPage(page *web.Page) {
 	kept := page.Page
 	kept.Text = wording.Shorten(kept.Text, maxRecordedText)
 	if kept.Hops == nil {
@@ -65,7 +65,7 @@ func (a *act) recordPage(page *web.Page) {
 	a.Step.Pages = append(a.Step.Pages, kept)
 }
 
-func (a *act) noPage(ctx context.Context, url string, within time.Duration, err error) {
+func (a *stepRun) noPage(ctx context.Context, url string, within time.Duration, err error) {
 	if blocked, ok := errors.AsType[*web.BlockedError](err); ok {
 		a.notSent(blocked, err)
 		return
@@ -73,7 +73,7 @@ func (a *act) noPage(ctx context.Context, url string, within time.Duration, err 
 	a.noAnswer(ctx, "an answer from "+url, within, err)
 }
 
-func (a *act) noAnswer(ctx context.Context, want string, within time.Duration, err error) {
+func (a *stepRun) noAnswer(ctx context.Context, want string, within time.Duration, err error) {
 	notAllowed, refused := errors.AsType[*web.NotAllowedError](err)
 	switch {
 	case ctx.Err() != nil:
@@ -97,17 +97,17 @@ func (w pageWant) expectation() record.PageExpectation {
 
 // holds says whether a page passes the checks.
 func (w pageWant) holds(page *web.Page) bool {
-	var trial act
-	trial.checkPage(page, w)
-	return trial.ok()
+	var try stepRun
+	try.checkPage(page, w)
+	return try.ok()
 }
 
-func (a *act) checkPage(page *web.Page, w pageWant) {
+func (a *stepRun) checkPage(page *web.Page, w pageWant) {
 	a.judged(func(subs *judge.Subchecks) { judge.CheckPage(subs, w.expectation(), page) })
 }
 
 // land makes a page the step's result, and checks it.
-func (a *act) land(v *visit, w pageWant) {
+func (a *stepRun) land(v *visit, w pageWant) {
 	a.page, a.Body = v, v.Body
 	a.checkPage(v.Page, w)
 	// An unsubscribe step goes on past its pages.

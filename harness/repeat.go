@@ -28,11 +28,11 @@ func (r repetition) total() int {
 
 // sender sends once, and makes its checks on try. It says whether the application
 // bore the sending, which a refusal does too and an error of its own does not.
-type sender func(ctx context.Context, try *act) (borne bool)
+type sender func(ctx context.Context, try *stepRun) (borne bool)
 
 // repeat sends as often as the step asks. One sending must pass its checks, and
 // becomes the step's result. The application need only bear the others.
-func (a *act) repeat(ctx context.Context, r repetition, send sender) {
+func (a *stepRun) repeat(ctx context.Context, r repetition, send sender) {
 	switch {
 	case r.times < 0 || r.times > maxTimes:
 		a.misused("times is %d, and must be from 1 to %d", r.times, maxTimes)
@@ -41,9 +41,9 @@ func (a *act) repeat(ctx context.Context, r repetition, send sender) {
 		a.misused("together needs times of 2 or more")
 		return
 	}
-	tries, borne := make([]*act, r.total()), make([]bool, r.total())
+	tries, borne := make([]*stepRun, r.total()), make([]bool, r.total())
 	once := func(ctx context.Context, i int) {
-		tries[i] = &act{Run: a.Run, mail: a.mail, page: a.page}
+		tries[i] = &stepRun{Run: a.Run, mail: a.mail, page: a.page}
 		tries[i].Step.Kind = a.Step.Kind
 		borne[i] = send(ctx, tries[i])
 	}
@@ -67,8 +67,8 @@ func (a *act) repeat(ctx context.Context, r repetition, send sender) {
 	a.gather(tries, borne, r.total())
 }
 
-func (a *act) gather(tries []*act, borne []bool, total int) {
-	chosen := max(0, slices.IndexFunc(tries, (*act).ok))
+func (a *stepRun) gather(tries []*stepRun, borne []bool, total int) {
+	chosen := max(0, slices.IndexFunc(tries, (*stepRun).ok))
 	for i, try := range tries {
 		if i == chosen {
 			continue
@@ -88,11 +88,11 @@ func (a *act) gather(tries []*act, borne []bool, total int) {
 }
 
 // adopt takes over what a try found, and puts a label before what it saw.
-func (a *act) adopt(try *act, label string) {
-	for _, point := range try.points {
-		point.Got = label + point.Got
+func (a *stepRun) adopt(try *stepRun, label string) {
+	for _, subcheck := range try.subchecks {
+		subcheck.Got = label + subcheck.Got
 	}
-	a.points, a.broke = append(a.points, try.points...), a.broke || try.broke
+	a.subchecks, a.broke = append(a.subchecks, try.subchecks...), a.broke || try.broke
 	a.caveats = append(a.caveats, try.caveats...)
 	for _, note := range try.notes {
 		if !slices.Contains(a.notes, note) {
@@ -102,8 +102,8 @@ func (a *act) adopt(try *act, label string) {
 }
 
 // request makes a step's request as often as it asks, and lands on the page that passes.
-func (a *act) request(ctx context.Context, by *visitor, req web.Request, want pageWant, r repetition) {
-	a.repeat(ctx, r, func(ctx context.Context, try *act) bool {
+func (a *stepRun) request(ctx context.Context, by *visitor, req web.Request, want pageWant, r repetition) {
+	a.repeat(ctx, r, func(ctx context.Context, try *stepRun) bool {
 		page, answered := try.fetch(ctx, by, req, want)
 		if answered {
 			try.land(page, want)

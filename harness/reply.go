@@ -22,7 +22,7 @@ func (Complain) kind() record.StepKind  { return record.StepComplain }
 func (Delivered) kind() record.StepKind { return record.StepDelivered }
 func (SendMail) kind() record.StepKind  { return record.StepSendMail }
 
-func (r Reply) do(ctx context.Context, a *act) {
+func (r Reply) do(ctx context.Context, a *stepRun) {
 	if a.Step.Name = "reply"; r.Auto {
 		a.Step.Name = "reply automatically"
 	}
@@ -32,7 +32,7 @@ func (r Reply) do(ctx context.Context, a *act) {
 	})
 }
 
-func (b Bounce) do(ctx context.Context, a *act) {
+func (b Bounce) do(ctx context.Context, a *stepRun) {
 	kind, err := wayback.BounceKind(b.Kind)
 	if err != nil {
 		a.misused("%v", err)
@@ -42,15 +42,15 @@ func (b Bounce) do(ctx context.Context, a *act) {
 	a.report(ctx, kind, sending{repetition{b.Times, b.Together}, b.Again, b.Within})
 }
 
-func (c Complain) do(ctx context.Context, a *act) {
+func (c Complain) do(ctx context.Context, a *stepRun) {
 	a.report(ctx, record.SentComplaint, sending{repetition{c.Times, c.Together}, c.Again, c.Within})
 }
 
-func (d Delivered) do(ctx context.Context, a *act) {
+func (d Delivered) do(ctx context.Context, a *stepRun) {
 	a.report(ctx, record.SentDelivered, sending{repetition{d.Times, d.Together}, d.Again, d.Within})
 }
 
-func (a *act) report(ctx context.Context, kind record.SentKind, s sending) {
+func (a *stepRun) report(ctx context.Context, kind record.SentKind, s sending) {
 	a.answerMail(ctx, s, func(original answer.Original) (*wayback.Parcel, error) {
 		a.addInput(original.Recipient)
 		return a.back.Report(kind, original)
@@ -58,7 +58,7 @@ func (a *act) report(ctx context.Context, kind record.SentKind, s sending) {
 }
 
 // answerMail sends what the recipient of the last mail makes of it.
-func (a *act) answerMail(ctx context.Context, s sending, write func(answer.Original) (*wayback.Parcel, error)) {
+func (a *stepRun) answerMail(ctx context.Context, s sending, write func(answer.Original) (*wayback.Parcel, error)) {
 	if a.mail == nil {
 		a.misused(noMailYet)
 		return
@@ -66,7 +66,7 @@ func (a *act) answerMail(ctx context.Context, s sending, write func(answer.Origi
 	a.sendBack(ctx, s, func() (*wayback.Parcel, error) { return write(answer.To(a.mail.recipient, a.mail.Message)) })
 }
 
-func (m SendMail) do(ctx context.Context, a *act) {
+func (m SendMail) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = "send a mail"
 	var letter answer.Letter
 	if !m.Again {
@@ -81,7 +81,7 @@ func (m SendMail) do(ctx context.Context, a *act) {
 	})
 }
 
-func (m SendMail) letter(a *act) (answer.Letter, error) {
+func (m SendMail) letter(a *stepRun) (answer.Letter, error) {
 	if m.Raw == nil {
 		if len(m.To) == 0 && a.back.Address() != "" {
 			m.To = []string{a.back.Address()}
@@ -100,7 +100,7 @@ func (m SendMail) letter(a *act) (answer.Letter, error) {
 }
 
 // written returns what a person wrote, and notes it as the step's input. What a reply quotes is the application's own.
-func (a *act) written(text, html string, files []File) answer.Content {
+func (a *stepRun) written(text, html string, files []File) answer.Content {
 	content := answer.Content{Text: text, HTML: html}
 	a.addInput(text + "\n" + html)
 	for _, file := range files {
@@ -123,7 +123,7 @@ type sending struct {
 }
 
 // parcel returns what the step sends. A step that is done once more after a crash keeps its own, as a provider does.
-func (a *act) parcel(again bool, write func() (*wayback.Parcel, error)) (*wayback.Parcel, bool) {
+func (a *stepRun) parcel(again bool, write func() (*wayback.Parcel, error)) (*wayback.Parcel, bool) {
 	switch latest := a.back.latestOf(a.Step.Kind); {
 	case again && latest.parcel == nil:
 		a.misused("there is nothing to send again: no %s step has sent anything", a.Step.Kind)
@@ -146,7 +146,7 @@ func (a *act) parcel(again bool, write func() (*wayback.Parcel, error)) (*waybac
 }
 
 // sendBack sends a parcel as often as the step asks.
-func (a *act) sendBack(ctx context.Context, s sending, write func() (*wayback.Parcel, error)) {
+func (a *stepRun) sendBack(ctx context.Context, s sending, write func() (*wayback.Parcel, error)) {
 	parcel, ok := a.parcel(s.again, write)
 	if !ok {
 		return
@@ -155,7 +155,7 @@ func (a *act) sendBack(ctx context.Context, s sending, write func() (*wayback.Pa
 	a.mu.Lock()
 	step := len(a.steps) + 1
 	a.mu.Unlock()
-	a.repeat(ctx, s.repetition, func(ctx context.Context, try *act) bool {
+	a.repeat(ctx, s.repetition, func(ctx context.Context, try *stepRun) bool {
 		bounded, cancel := context.WithTimeout(ctx, within)
 		defer cancel()
 		receipt, err := parcel.Send(bounded)

@@ -21,7 +21,7 @@ import (
 
 func (Request) kind() record.StepKind { return record.StepHTTP }
 
-func (q Request) do(ctx context.Context, a *act) {
+func (q Request) do(ctx context.Context, a *stepRun) {
 	req, err := a.build(q)
 	a.Step.Name = mask.Text(req.Method + " " + q.URL)
 	if err != nil {
@@ -65,12 +65,14 @@ func (q Request) pairs() []web.Pair {
 	return pairs
 }
 
-func (a *act) addInput(input string) { a.Step.Input = strings.TrimSpace(a.Step.Input + "\n" + input) }
+func (a *stepRun) addInput(input string) {
+	a.Step.Input = strings.TrimSpace(a.Step.Input + "\n" + input)
+}
 
 // maxShownRequest is how much of a failed request its step shows.
 const maxShownRequest = 600
 
-func (a *act) remarkSent(request string) {
+func (a *stepRun) remarkSent(request string) {
 	lines := strings.ReplaceAll(mask.Text(strings.TrimSpace(request)), "\n", " | ")
 	a.remark("sent: " + wording.Excerpt(lines, maxShownRequest))
 }
@@ -153,9 +155,9 @@ func (r *Run) Fetch(q Request) Probe {
 		if err != nil {
 			return nil, err
 		}
-		var trial act
-		if trial.checkPage(page, q.pageWant()); !trial.ok() {
-			check := trial.summary()
+		var try stepRun
+		if try.checkPage(page, q.pageWant()); !try.ok() {
+			check := try.summary()
 			return nil, fmt.Errorf("%s: wanted %s, but got %s", page.URL, check.Want, check.Got)
 		}
 		if body := bytes.TrimPrefix(page.Body, []byte("\uFEFF")); json.Valid(body) {

@@ -24,7 +24,7 @@ type Restart struct {
 
 func (Restart) kind() record.StepKind { return record.StepRestart }
 
-func (s Restart) do(ctx context.Context, a *act) {
+func (s Restart) do(ctx context.Context, a *stepRun) {
 	const want = "the application stops, and gets ready again"
 	a.Step.Name = "restart the application"
 	stop, known := map[string]func(*instance){"term": (*instance).stop, "kill": (*instance).kill}[cmp.Or(s.Signal, "term")]
@@ -148,7 +148,7 @@ func (r *Run) metPassingFault(ctx context.Context, since time.Time) bool {
 }
 
 // doAcrossCrashes does a step, and one that acts once more if what the run did to the application made it fail.
-func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
+func (a *stepRun) doAcrossCrashes(ctx context.Context, step Step) {
 	traits := steps.Of(a.Step.Kind)
 	if traits.Acts {
 		a.awaitCrashes(ctx)
@@ -163,9 +163,9 @@ func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
 		return
 	}
 	fresh := *a
-	var first *act
+	var first *stepRun
 	again := a.trigger(ctx, func() (failed, byServerError bool) {
-		if len(a.points) > 0 {
+		if len(a.subchecks) > 0 {
 			first = new(*a)
 			*a = fresh
 			a.Step.Pages, a.Step.Claims = first.Step.Pages, first.Step.Claims
@@ -179,30 +179,30 @@ func (a *act) doAcrossCrashes(ctx context.Context, step Step) {
 	a.remark("it was sent once more, since the first time it saw: " + first.summary().Got)
 	if a.Step.Kind == record.StepHTTP && a.turnedDown() {
 		got := a.summary().Got
-		a.points, a.Step.Expect, a.Step.Proves = nil, nil, false
+		a.subchecks, a.Step.Expect, a.Step.Proves = nil, nil, false
 		a.pass("a status below 500, since the first request may have been taken", got)
 	}
 	// The first try may have spent the link.
-	for _, point := range a.points {
-		if point.Status == record.Fail && !traits.Triggers {
-			point.Status = record.Unknown
+	for _, subcheck := range a.subchecks {
+		if subcheck.Status == record.Fail && !traits.Triggers {
+			subcheck.Status = record.Unknown
 		}
 	}
 }
 
 // turnedDown says that a request was answered below 500, but not as the step wants. So a repeat may be.
-func (a *act) turnedDown() bool {
-	unanswered := slices.ContainsFunc(a.points, func(point *record.Check) bool { return point.Status == record.Unknown })
+func (a *stepRun) turnedDown() bool {
+	unanswered := slices.ContainsFunc(a.subchecks, func(subcheck *record.Check) bool { return subcheck.Status == record.Unknown })
 	return !a.ok() && !a.broke && !unanswered
 }
 
 // advanceAcrossCrashes bears a crash that the jump itself brings on, by making mail due. The new start is told the time.
-func (a *act) advanceAcrossCrashes(ctx context.Context, step Step) {
+func (a *stepRun) advanceAcrossCrashes(ctx context.Context, step Step) {
 	a.awaitFirstTry(ctx)
 	stops, offset := a.app.awaitUp(ctx), a.ClockOffset()
 	step.do(ctx, a)
 	if !a.ok() && a.ClockOffset() > offset && a.crashedSince(ctx, &stops) && a.CheckApp() == nil {
-		a.points = nil
+		a.subchecks = nil
 		a.pass("the application's clock moves", "it was killed just after the jump, and started again at the new time")
 	}
 }
@@ -221,4 +221,4 @@ func (r *Run) NoteHazard(kind record.HazardKind) {
 	r.hazards = append(r.hazards, record.Hazard{Kind: kind, Time: r.now(), Step: len(r.steps) + 1})
 }
 
-func (a *act) hazard(kind record.HazardKind) { a.NoteHazard(kind) }
+func (a *stepRun) hazard(kind record.HazardKind) { a.NoteHazard(kind) }

@@ -204,14 +204,14 @@ func (r *Run) Evidence() io.Writer { return r.view.Log() }
 // last mail that was claimed, and Submit on the last page.
 func (r *Run) Do(ctx context.Context, label Label, step Step) Result {
 	r.mu.Lock()
-	a := &act{Run: r, mail: r.lastMail, page: r.lastPage}
+	a := &stepRun{Run: r, mail: r.lastMail, page: r.lastPage}
 	r.mu.Unlock()
 	return a.perform(ctx, label, step)
 }
 
 // DoOn is like [Run.Do], but acts on the mail that an earlier step claimed, or the page that it ended on.
 func (r *Run) DoOn(ctx context.Context, earlier Result, label Label, step Step) Result {
-	return (&act{Run: r, mail: earlier.target.mail, page: earlier.target.page}).perform(ctx, label, step)
+	return (&stepRun{Run: r, mail: earlier.target.mail, page: earlier.target.page}).perform(ctx, label, step)
 }
 
 // Note records a step that the caller did itself, or left undone (Blocked).

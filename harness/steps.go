@@ -12,7 +12,7 @@ import (
 // zero value of each field is its default.
 type Step interface {
 	kind() record.StepKind
-	do(context.Context, *act)
+	do(context.Context, *stepRun)
 }
 
 // NoMail expects that no unclaimed mail comes.
@@ -78,7 +78,7 @@ type Review struct {
 
 func (Review) kind() record.StepKind { return record.StepReview }
 
-func (r Review) do(_ context.Context, a *act) {
+func (r Review) do(_ context.Context, a *stepRun) {
 	a.Step.Name = r.Question
-	a.point(record.Review, r.Question, "no answer yet").Next = "look at the evidence, and answer with sentproof report"
+	a.subcheck(record.Review, r.Question, "no answer yet").Next = "look at the evidence, and answer with sentproof report"
 }

@@ -11,7 +11,7 @@ import (
 
 func (Submit) kind() record.StepKind { return record.StepSubmit }
 
-func (s Submit) do(ctx context.Context, a *act) {
+func (s Submit) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = "submit the form"
 	r := repetition{s.Times, s.Together}
 	switch {
@@ -25,7 +25,7 @@ func (s Submit) do(ctx context.Context, a *act) {
 	}
 }
 
-func (a *act) submit(ctx context.Context, input web.Input, want pageWant, r repetition) {
+func (a *stepRun) submit(ctx context.Context, input web.Input, want pageWant, r repetition) {
 	from := a.page
 	if from.tab != nil {
 		a.submitInBrowser(ctx, input, want)
@@ -57,7 +57,7 @@ func (a *act) submit(ctx context.Context, input web.Input, want pageWant, r repe
 	}
 }
 
-func (a *act) noForm(page *web.Page, err error) {
+func (a *stepRun) noForm(page *web.Page, err error) {
 	if blocked, ok := errors.AsType[*web.BlockedError](err); ok {
 		a.notSent(blocked, err)
 	} else {
@@ -72,7 +72,7 @@ func (a *act) noForm(page *web.Page, err error) {
 
 const useBrowser = "if a script of the page sees to it, click with the browser option"
 
-func (a *act) notSent(blocked *web.BlockedError, err error) {
+func (a *stepRun) notSent(blocked *web.BlockedError, err error) {
 	next := blocked.Remedy
 	if blocked.Scriptable && a.page.tab == nil {
 		next += "; " + useBrowser

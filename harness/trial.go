@@ -133,7 +133,7 @@ func (x *trial) arm() {
 }
 
 // do does a step of the body as the script has it.
-func (x *trial) do(a *act, label Label, step Step) {
+func (x *trial) do(a *stepRun, label Label, step Step) {
 	index := len(x.done)
 	x.done = append(x.done, doneStep{step, target{a.mail, a.page}})
 	if x.Script != nil {
@@ -174,7 +174,7 @@ func (x *trial) addWhile(due func(hazard.Move) bool) {
 
 // add does a move that the body does not do, if it can be done without the body. It says whether that went well.
 func (x *trial) add(move hazard.Move) bool {
-	a := &act{Run: x.h.run}
+	a := &stepRun{Run: x.h.run}
 	var step Step
 	switch f := move.Fault; {
 	case move.Op == hazard.Arm:
@@ -187,7 +187,7 @@ func (x *trial) add(move hazard.Move) bool {
 		step = NoMail{To: x.own(move.To[0]), For: move.For}
 	case move.Op == hazard.Keep, move.Op == hazard.Expect:
 		return !slices.ContainsFunc(move.To, func(to string) bool {
-			return (&act{Run: x.h.run}).perform(context.Background(), Label{}, Mail{To: x.own(to)}).Failed
+			return (&stepRun{Run: x.h.run}).perform(context.Background(), Label{}, Mail{To: x.own(to)}).Failed
 		})
 	case move.Step >= len(x.done):
 		return true // the body has not made its probe yet

@@ -28,7 +28,7 @@ const (
 
 // optOut is an unsubscribe step under way.
 type optOut struct {
-	*act
+	*stepRun
 	Unsubscribe
 	offer inbox.Unsubscribe
 	// effect is set if it can prove anything.
@@ -51,12 +51,12 @@ func (r *Run) provesNothing(w watch) bool {
 
 func (Unsubscribe) kind() record.StepKind { return record.StepUnsubscribe }
 
-func (u Unsubscribe) do(ctx context.Context, a *act) {
+func (u Unsubscribe) do(ctx context.Context, a *stepRun) {
 	a.Step.Name = "unsubscribe"
 	if !a.hasMail() || !u.valid(a) {
 		return
 	}
-	o := &optOut{act: a, Unsubscribe: u, offer: a.mail.ownOffer()}
+	o := &optOut{stepRun: a, Unsubscribe: u, offer: a.mail.ownOffer()}
 	if u.Effect != nil {
 		w, ok := a.newWatch(*u.Effect)
 		if !ok {
@@ -99,7 +99,7 @@ func (m *claimedMail) ownOffer() inbox.Unsubscribe {
 	return offer
 }
 
-func (u Unsubscribe) valid(a *act) bool {
+func (u Unsubscribe) valid(a *stepRun) bool {
 	switch {
 	case !slices.Contains([]string{"", viaOneClick, viaLink, viaMailto}, u.Via):
 		a.misused("via is %q, not %q, %q or %q", u.Via, viaOneClick, viaLink, viaMailto)
@@ -184,15 +184,15 @@ func (o *optOut) checkGet(ctx context.Context, target string) {
 	if !o.ok() || o.effect != nil || o.SendAgain == nil || !o.sendAgain(ctx) {
 		return
 	}
-	trial := act{Run: o.Run}
-	trial.awaitMail(ctx, Mail{To: o.mail.recipient, Within: o.Within})
-	o.Step.Claims = append(o.Step.Claims, trial.Step.Claims...)
+	try := stepRun{Run: o.Run}
+	try.awaitMail(ctx, Mail{To: o.mail.recipient, Within: o.Within})
+	o.Step.Claims = append(o.Step.Claims, try.Step.Claims...)
 	switch {
-	case trial.Step.Absent:
+	case try.Step.Absent:
 		o.sideEffect(what+" changes nothing", "after it the control got mail, and "+o.mail.recipient+" got none").Next =
 			"act only on a POST: link scanners GET every link of a mail"
-	case !trial.ok():
-		o.points = append(o.points, trial.points...)
+	case !try.ok():
+		o.subchecks = append(o.subchecks, try.subchecks...)
 	}
 }
 
@@ -275,7 +275,7 @@ func (o *optOut) prove(ctx context.Context) {
 	}
 	if o.ok() && o.SendAgain != nil && o.sendAgain(ctx) {
 		if o.awaitSilence(ctx, o.mail.recipient, o.settleWindow()); len(o.Step.Forbidden) > 0 {
-			o.points[len(o.points)-1].Next = "the opt-out was answered and then ignored: store it, and check it before each send"
+			o.subchecks[len(o.subchecks)-1].Next = "the opt-out was answered and then ignored: store it, and check it before each send"
 		}
 	}
 }

@@ -27,7 +27,7 @@ type wayBack struct {
 // keptParcel is a parcel, with the step that wrote it.
 type keptParcel struct {
 	parcel *wayback.Parcel
-	by     *act
+	by     *stepRun
 }
 
 func (b *wayBack) keep(kind record.StepKind, kept keptParcel) {

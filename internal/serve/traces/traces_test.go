@@ -3,6 +3,7 @@ package traces
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,8 @@ import (
 	"github.com/sentproof/sentproof/internal/serve/store"
 	"github.com/sentproof/sentproof/internal/verdict/engine"
 	"github.com/sentproof/sentproof/internal/verdict/evidence"
+	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/spans"
 )
 
 // The tests of internal/serve/server take traces to their verdicts.
@@ -112,4 +115,23 @@ func FuzzAddLog(f *testing.F) {
 			t.Errorf("%d lines are not read back", receipt.Stored)
 		}
 	})
+}
+
+func TestStoredSpansAndRunsOfFormat1Open(t *testing.T) {
+	k := newKeeper(t)
+	span, err := os.ReadFile("testdata/span1.json")
+	testkit.Must(t, err)
+	testkit.Must(t, k.Store.AddEvidence(t.Context(), span))
+	rec, err := k.Record(t.Context(), "4bf92f3577b34da6a3ce929d0e0e4736", true)
+	testkit.Must(t, err)
+	testkit.Equal(t, "the span", string(spans.Stored(&rec.Spans[0])), strings.TrimSpace(string(span)))
+
+	run, err := os.ReadFile("testdata/run1.json")
+	testkit.Must(t, err)
+	mail := inbox.Message{ID: "m1", Raw: []byte(testkit.Letter("ana@example.test", "Receipt", "hi"))}
+	testkit.Must(t, k.Store.(*store.Store).Add(inbox.Attempt{ID: "a1"}, mail))
+	testkit.Must(t, k.AddRun(t.Context(), run))
+	rec, err = k.Record(t.Context(), "419f9f33a1b2c3d4e5f60718293a4b5c", false)
+	testkit.Must(t, err)
+	testkit.Equal(t, "the run", []string{rec.Name, string(judge.Judge(rec).State)}, []string{"TestReceipt", "complete"})
 }

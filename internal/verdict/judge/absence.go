@@ -41,7 +41,7 @@ type refusal struct {
 	attempt *inbox.Attempt
 }
 
-func (c *trial) indexAbsence() {
+func (c *judgement) indexAbsence() {
 	c.absence = absence{
 		refusals: map[string][]refusal{}, final: map[string][]refusal{}, standing: map[string][]refusal{},
 		accepted: map[string]int{}, undelivered: map[string]int{}, held: map[string][]time.Time{}, withdrawn: map[string]int{},
@@ -86,7 +86,7 @@ func (c *trial) indexAbsence() {
 }
 
 // indexFailures files the failures of an attempt that named nobody under "".
-func (c *trial) indexFailures(a *inbox.Attempt) {
+func (c *judgement) indexFailures(a *inbox.Attempt) {
 	for _, failure := range a.Failures {
 		recipients := a.Envelope.To
 		switch {
@@ -104,7 +104,7 @@ func (c *trial) indexFailures(a *inbox.Attempt) {
 	}
 }
 
-func (c *trial) indexOutcomes(a *inbox.Attempt) {
+func (c *judgement) indexOutcomes(a *inbox.Attempt) {
 	refusals := lineage.Refusals(a)
 	for _, to := range append([]string{""}, a.Envelope.To...) {
 		if to = strings.ToLower(to); !refusals[to].ForGood() {
@@ -123,7 +123,7 @@ func (c *trial) indexOutcomes(a *inbox.Attempt) {
 	}
 }
 
-func (c *trial) indexUndelivered(a *inbox.Attempt) {
+func (c *judgement) indexUndelivered(a *inbox.Attempt) {
 	for _, held := range a.Held {
 		c.undelivered[""]++
 		for _, to := range held.To {
@@ -146,12 +146,12 @@ func (c *trial) indexUndelivered(a *inbox.Attempt) {
 }
 
 // drainedAfter says whether the sender was drained of all that it was asked for before a step, counted from 0.
-func (c *trial) drainedAfter(step int) bool {
+func (c *judgement) drainedAfter(step int) bool {
 	return !c.rec.Policy.Relayed && (c.rec.End == record.EndDrained || c.lastDrained() >= step)
 }
 
 // askedAt returns when the mail that a step waits for was asked for at the latest, or the zero time if that is not known.
-func (c *trial) askedAt(step int) time.Time {
+func (c *judgement) askedAt(step int) time.Time {
 	if step >= len(c.rec.Steps) {
 		return time.Time{}
 	}
@@ -166,7 +166,7 @@ func (c *trial) askedAt(step int) time.Time {
 
 // refusedForGood returns the reply that told the sender to give up on the mail that a step waits for. That must be
 // the last thing that happened to the recipient, must follow the last trigger, and must not be known to be other mail.
-func (c *trial) refusedForGood(to string, step int) (refusal, bool) {
+func (c *judgement) refusedForGood(to string, step int) (refusal, bool) {
 	standing := c.standing[to]
 	if len(standing) == 0 {
 		return refusal{}, false
@@ -192,7 +192,7 @@ func mayBeExpected(refused *inbox.Attempt, expect *record.Expectation) bool {
 
 // confirmedAbsent says why the mail that a step waits for will never come, or "" if it still may.
 // The count is of the recipient's deliveries that are known to be other mail.
-func (c *trial) confirmedAbsent(to string, step, accounted int) string {
+func (c *judgement) confirmedAbsent(to string, step, accounted int) string {
 	r, refused := c.refusedForGood(to, step)
 	if !refused && c.mailAhead(to) {
 		return ""
@@ -200,7 +200,7 @@ func (c *trial) confirmedAbsent(to string, step, accounted int) string {
 	return c.whyAbsent(to, step, accounted, r, refused)
 }
 
-func (c *trial) whyAbsent(to string, step, accounted int, r refusal, refused bool) string {
+func (c *judgement) whyAbsent(to string, step, accounted int, r refusal, refused bool) string {
 	switch {
 	case c.blind:
 		return ""
@@ -218,7 +218,7 @@ func (c *trial) whyAbsent(to string, step, accounted int, r refusal, refused boo
 }
 
 // refusalNotes tells of the failed attempts that concern the recipients, or all if there are none.
-func (c *trial) refusalNotes(recipients ...string) []string {
+func (c *judgement) refusalNotes(recipients ...string) []string {
 	var notes []string
 	refusals := c.refusalsOf(recipients)
 	for _, r := range refusals[max(0, len(refusals)-lineage.MaxCandidates):] {
@@ -227,7 +227,7 @@ func (c *trial) refusalNotes(recipients ...string) []string {
 	return wording.FirstFew(distinct(notes), maxNotes)
 }
 
-func (c *trial) refusalsOf(recipients []string) []refusal {
+func (c *judgement) refusalsOf(recipients []string) []refusal {
 	if len(recipients) == 0 {
 		recipients = slices.Collect(maps.Keys(c.refusals))
 	}

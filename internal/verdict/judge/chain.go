@@ -12,7 +12,7 @@ import (
 )
 
 // chainChecks holds the evidence lines against each other and against the mail.
-func (c *trial) chainChecks() []record.Check {
+func (c *judgement) chainChecks() []record.Check {
 	if len(c.lines) == 0 {
 		return nil
 	}
@@ -23,7 +23,7 @@ func (c *trial) chainChecks() []record.Check {
 	)
 }
 
-func (c *trial) checkActions(g *chain) []record.Check {
+func (c *judgement) checkActions(g *chain) []record.Check {
 	allowed := c.rec.Policy.Actions
 	if len(allowed) == 0 {
 		return nil
@@ -39,7 +39,7 @@ func (c *trial) checkActions(g *chain) []record.Check {
 	return r.checks()
 }
 
-func (c *trial) checkDecisions(g *chain) []record.Check {
+func (c *judgement) checkDecisions(g *chain) []record.Check {
 	r := rule{name: "each decision was carried out or refused", want: "a command with the decision's action, or a refusal"}
 	for _, decision := range g.of[record.KindDecision] {
 		commands, refusals := decision.led(record.KindCommand), decision.led(record.KindRefusal)
@@ -65,7 +65,7 @@ func (c *trial) checkDecisions(g *chain) []record.Check {
 }
 
 // killedAfter says whether a crash came after a line, and before the next trigger. A span that has not ended dies with it.
-func (c *trial) killedAfter(line *logLine) bool {
+func (c *judgement) killedAfter(line *logLine) bool {
 	stops := c.graph.Stops.Between(line.Time, c.rec.Closed)
 	return len(stops) > 0 && stops[0].Item.Kind == record.HazardCrash &&
 		len(c.graph.Triggers.Between(line.Time.Add(logSlack), stops[0].At)) == 0
@@ -73,7 +73,7 @@ func (c *trial) killedAfter(line *logLine) bool {
 
 // checkParents finds a line that is late or has gone missing. An application that logs
 // no lines of that kind may name one further up, and events need not be logged.
-func (c *trial) checkParents(g *chain) []record.Check {
+func (c *judgement) checkParents(g *chain) []record.Check {
 	logged := map[string]bool{}
 	for _, line := range c.lines {
 		logged[line.ID] = true
@@ -91,7 +91,7 @@ func (c *trial) checkParents(g *chain) []record.Check {
 	return r.checks()
 }
 
-func (c *trial) checkCommands(g *chain) []record.Check {
+func (c *judgement) checkCommands(g *chain) []record.Check {
 	limit := c.rec.Policy.MaxRecipients
 	r := rule{name: "each command is well-formed", want: "a template version, a well-formed trace ID and recipients"}
 	if limit > 0 {

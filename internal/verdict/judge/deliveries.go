@@ -9,7 +9,7 @@ import (
 )
 
 // deliveryChecks finds the mail that nobody asked for.
-func (c *trial) deliveryChecks(duplicates []record.Duplicate) []record.Check {
+func (c *judgement) deliveryChecks(duplicates []record.Duplicate) []record.Check {
 	if len(c.deliveries) == 0 {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (c *trial) deliveryChecks(duplicates []record.Duplicate) []record.Check {
 }
 
 // findingChecks is for a trace that no test looked at. In a test, the step that claims a message checks it.
-func (c *trial) findingChecks() []record.Check {
+func (c *judgement) findingChecks() []record.Check {
 	if !c.rec.Policy.ClaimsOptional || len(c.deliveries) == 0 {
 		return nil
 	}
@@ -94,4 +94,4 @@ func Errors(findings []inbox.Finding, waive []string) []inbox.Finding {
 }
 
 // hosted says that the provider would have written the content, so it is not known.
-func (m *mail) hosted() bool { return m.message.Provider != nil && m.message.Provider.Template != "" }
+func (m *mail) hosted() bool { return Hosted(*m.message) }

@@ -12,7 +12,7 @@ import (
 
 // matchExpectations holds what each step recorded of its expectation against the record, and puts the
 // outcome in place of the step's stored check. A step without an expectation keeps that.
-func (c *trial) matchExpectations() {
+func (c *judgement) matchExpectations() {
 	rec := *c.rec
 	rec.Steps = slices.Clone(rec.Steps)
 	c.rec = &rec

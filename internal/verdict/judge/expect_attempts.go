@@ -50,7 +50,7 @@ func CheckAttempts(subs *Subchecks, want record.AttemptsExpectation, tries []inb
 }
 
 // matchAttempts counts the tries until the next step that may ask for more, or else to the end of the run.
-func (c *trial) matchAttempts(i int) *Subchecks {
+func (c *judgement) matchAttempts(i int) *Subchecks {
 	step := c.rec.Steps[i]
 	tries := Tries(c.rec.Attempts, step.Expect.Attempts.To)
 	later := c.rec.Steps[i+1:]

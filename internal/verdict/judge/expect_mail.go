@@ -235,7 +235,7 @@ func CheckFindings(subs *Subchecks, policy record.Policy, findings []inbox.Findi
 	}
 }
 
-func (c *trial) mailByID() map[string]*lineage.Mail {
+func (c *judgement) mailByID() map[string]*lineage.Mail {
 	mail := map[string]*lineage.Mail{}
 	for _, m := range c.rec.Messages {
 		mail[m.ID] = c.cache.Mail(m)
@@ -244,7 +244,7 @@ func (c *trial) mailByID() map[string]*lineage.Mail {
 }
 
 // matchMail returns nil unless the step got all its mail, and the record has it.
-func (c *trial) matchMail(step *record.Step, mail map[string]*lineage.Mail) (subs *Subchecks, masked bool) {
+func (c *judgement) matchMail(step *record.Step, mail map[string]*lineage.Mail) (subs *Subchecks, masked bool) {
 	want := *step.Expect.Mail
 	further := slices.Concat(want.Also, want.Bcc)
 	claims := where(step.Claims, func(d record.Delivery) bool { return d.Recipient == want.To || !slices.Contains(further, d.Recipient) })

@@ -27,7 +27,7 @@ func Tolerated(rec *record.Record, cache *lineage.Cache) map[record.Delivery]str
 }
 
 // toleratedCaveats tells of each copy that the guarantee excuses.
-func (c *trial) toleratedCaveats() []record.Caveat {
+func (c *judgement) toleratedCaveats() []record.Caveat {
 	var caveats []record.Caveat
 	for _, first := range c.deliveries {
 		for _, d := range first.copies {
@@ -48,11 +48,13 @@ func ExcusedLoss(rec *record.Record, to string, since time.Time) string {
 	return fmt.Sprintf("the loss of mail to %s, since the application was killed before it was sent (at_most_once)", cmp.Or(to, "anyone"))
 }
 
-func (c *trial) excusedLoss(to string, since time.Time) string { return ExcusedLoss(c.rec, to, since) }
+func (c *judgement) excusedLoss(to string, since time.Time) string {
+	return ExcusedLoss(c.rec, to, since)
+}
 
 // unloggedSends is how many of a tally's deliveries may have no line, since the run stopped their sender before
 // it could write one. That is only believed if a refusal accounts for each send that was logged as failed.
-func (c *trial) unloggedSends(t *tally) int {
+func (c *judgement) unloggedSends(t *tally) int {
 	var recipients []string
 	if t.to != "" {
 		recipients = []string{t.to}

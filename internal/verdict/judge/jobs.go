@@ -82,7 +82,7 @@ func (l *logLine) adopt(child *logLine) {
 }
 
 // chain returns the run's lines, tied to each other and to its mail.
-func (c *trial) chain() *chain {
+func (c *judgement) chain() *chain {
 	if c.linked != nil {
 		return c.linked
 	}

@@ -18,7 +18,7 @@ func Judge(rec *record.Record) record.Verdict { return JudgeWith(rec, nil) }
 
 // JudgeWith is [Judge] for a caller that has decoded some of the mail already. The cache may be nil.
 func JudgeWith(rec *record.Record, cache *lineage.Cache) record.Verdict { //nolint:revive // it goes with Judge
-	c := newTrialWith(rec, cmp.Or(cache, new(lineage.Cache)))
+	c := newJudgement(rec, cmp.Or(cache, new(lineage.Cache)))
 	c.matchExpectations()
 	duplicates, conduct := c.diagnosis()
 
@@ -59,7 +59,7 @@ func Pending(rec *record.Record, cache *lineage.Cache) bool {
 	if len(rec.Evidence) == 0 && !rec.Policy.RequireEvidence {
 		return false
 	}
-	c := newTrialWith(rec, cache)
+	c := newJudgement(rec, cache)
 	c.chainChecks()
 	// After a failed step, a missing piece is no surprise.
 	return c.pending || rec.Policy.RequireEvidence && len(c.missingPieces()) > 0 && !slices.ContainsFunc(rec.Steps, func(s record.Step) bool {
@@ -98,7 +98,7 @@ func nextFor(state record.State) string {
 }
 
 // sightChecks are about how much the run could see.
-func (c *trial) sightChecks(checked bool) []record.Check {
+func (c *judgement) sightChecks(checked bool) []record.Check {
 	var checks []record.Check
 	for _, gap := range c.rec.Gaps {
 		checks = append(checks, record.Check{
@@ -133,7 +133,7 @@ func (c *trial) sightChecks(checked bool) []record.Check {
 }
 
 // retryAdvice says whether running the job again could give someone a second copy.
-func (c *trial) retryAdvice(checks []record.Check) (safe bool, why string) {
+func (c *judgement) retryAdvice(checks []record.Check) (safe bool, why string) {
 	var served []string
 	for _, d := range c.deliveries {
 		served = append(served, d.Recipient)

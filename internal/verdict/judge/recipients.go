@@ -13,7 +13,7 @@ import (
 
 // recipientCheck holds each job to one copy for each of its recipients.
 type recipientCheck struct {
-	*trial
+	*judgement
 	rule
 	chain *chain
 	// usedRefusals, usedHeld and usedWithdrawn count what jobs have taken: each explains one mail that did not come.
@@ -32,9 +32,9 @@ type owed struct {
 
 const tieThem = "log a send line with the message_id of each mail, and the command's id as its parent"
 
-func (c *trial) checkCopies(g *chain) []record.Check {
+func (c *judgement) checkCopies(g *chain) []record.Check {
 	r := recipientCheck{
-		trial: c, chain: g, scheduled: c.expectedAsScheduled(g), cancelled: map[owed]bool{},
+		judgement: c, chain: g, scheduled: c.expectedAsScheduled(g), cancelled: map[owed]bool{},
 		rule:         rule{name: "each command reached its recipients, and only them", want: "one copy for each recipient, and none for anyone else"},
 		usedRefusals: map[string]int{}, usedHeld: map[string]int{}, usedWithdrawn: map[string]int{},
 	}

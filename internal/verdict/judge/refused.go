@@ -42,11 +42,11 @@ func (g *chain) findCancellations() {
 
 // silenceCheck finds mail that was sent although the agent chose none, or the tool refused.
 type silenceCheck struct {
-	*trial
+	*judgement
 	rule
 }
 
-func (c *trial) checkSilence(g *chain) []record.Check {
+func (c *judgement) checkSilence(g *chain) []record.Check {
 	r := silenceCheck{c, rule{name: "no mail came of none or of a refusal", want: "no mail"}}
 	for _, refusal := range g.of[record.KindRefusal] {
 		r.forbid(refusal.String(), refusal.mail)

@@ -13,7 +13,7 @@ import (
 )
 
 // claimedMail returns the messages that steps claimed, once each, in the record's order.
-func (c *trial) claimedMail() []*lineage.Mail {
+func (c *judgement) claimedMail() []*lineage.Mail {
 	claimed := map[string]bool{}
 	for d := range c.claimed {
 		claimed[d.Message] = true
@@ -28,7 +28,7 @@ func (c *trial) claimedMail() []*lineage.Mail {
 }
 
 // runWideChecks are about claimed mail, and need the whole run.
-func (c *trial) runWideChecks() []record.Check {
+func (c *judgement) runWideChecks() []record.Check {
 	mail := c.claimedMail()
 	if len(mail) == 0 {
 		return nil
@@ -47,7 +47,7 @@ func (c *trial) runWideChecks() []record.Check {
 }
 
 // warningCheck returns a check for the findings that are not waived, if there are any.
-func (c *trial) warningCheck(name string, findings []inbox.Finding) []record.Check {
+func (c *judgement) warningCheck(name string, findings []inbox.Finding) []record.Check {
 	findings = where(distinct(findings), func(f inbox.Finding) bool { return !slices.Contains(c.rec.Policy.Waive, f.Rule) })
 	if len(findings) == 0 {
 		return nil
@@ -69,7 +69,7 @@ func (c *trial) warningCheck(name string, findings []inbox.Finding) []record.Che
 	return []record.Check{check}
 }
 
-func (c *trial) groundedCheck(mail []*lineage.Mail) record.Check {
+func (c *judgement) groundedCheck(mail []*lineage.Mail) record.Check {
 	const want = "only numbers, amounts and addresses that the application was given"
 	var subs Subchecks
 	subs.Add(record.Pass, want, "no others")
@@ -90,7 +90,7 @@ func (c *trial) groundedCheck(mail []*lineage.Mail) record.Check {
 }
 
 // stoppedEarlyCheck is for an application that was gone while the run watched for its late mail.
-func (c *trial) stoppedEarlyCheck() []record.Check {
+func (c *judgement) stoppedEarlyCheck() []record.Check {
 	const name = "the application ran until the end"
 	if len(c.rec.Gone) == 0 || slices.Contains(c.rec.Policy.Waive, string(finding.AppStoppedEarly)) {
 		return nil
@@ -109,7 +109,7 @@ func (c *trial) stoppedEarlyCheck() []record.Check {
 }
 
 // providerChecks are about what a provider's double could not do, or has yet to do.
-func (c *trial) providerChecks() []record.Check {
+func (c *judgement) providerChecks() []record.Check {
 	var unserved []string
 	var held Subchecks
 	for _, a := range c.rec.Attempts {

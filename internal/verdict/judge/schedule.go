@@ -10,7 +10,7 @@ import (
 	"github.com/sentproof/sentproof/internal/text/wording"
 )
 
-func (c *trial) checkWindows(g *chain) []record.Check {
+func (c *judgement) checkWindows(g *chain) []record.Check {
 	const next = "check the window when the mail is sent, not only when it is decided"
 	r := rule{name: "each mail came inside its time window", want: "mail between the command's not_before and not_after"}
 	for _, command := range g.of[record.KindCommand] {
@@ -57,7 +57,7 @@ func (m *mail) earlyBy(due time.Time) time.Duration {
 }
 
 // expectedAsScheduled returns the jobs that a step has asked to find waiting.
-func (c *trial) expectedAsScheduled(g *chain) map[*job]bool {
+func (c *judgement) expectedAsScheduled(g *chain) map[*job]bool {
 	expected := map[string]bool{}
 	key := func(e record.Evidence) string {
 		return fmt.Sprintf("%q %q %q %d %d %q", e.TraceID, e.ID, e.Action, e.Time.UnixNano(), e.NotBefore.UnixNano(), e.Recipients)
@@ -77,7 +77,7 @@ func (c *trial) expectedAsScheduled(g *chain) map[*job]bool {
 }
 
 // waiting returns the commands whose mail has a time and has not come, by recipient. "" has them all.
-func (c *trial) waiting() map[string][]*logLine {
+func (c *judgement) waiting() map[string][]*logLine {
 	if c.waitingFor != nil {
 		return c.waitingFor
 	}
@@ -98,7 +98,7 @@ func (c *trial) waiting() map[string][]*logLine {
 }
 
 // dueNotes says what was due when for a recipient, or for anyone, whose mail a step did not find.
-func (c *trial) dueNotes(to string) []string {
+func (c *judgement) dueNotes(to string) []string {
 	var notes []string
 	commands := c.waiting()[to]
 	for _, command := range commands[:min(len(commands), maxNotes)] {
@@ -114,7 +114,7 @@ func (c *trial) dueNotes(to string) []string {
 
 // mailAhead says whether mail to a recipient, or to anyone, is scheduled for after the run's end.
 // Nothing confirms that it is missing, and sending it now would give a second copy then.
-func (c *trial) mailAhead(to string) bool {
+func (c *judgement) mailAhead(to string) bool {
 	return len(c.held[to]) > 0 || to == "" && len(c.held) > 0 ||
 		slices.ContainsFunc(c.waiting()[to], func(command *logLine) bool { return command.NotBefore.After(c.rec.Closed) })
 }

@@ -13,7 +13,7 @@ type tally struct {
 	unsure           int
 }
 
-func (c *trial) checkSends(g *chain) []record.Check {
+func (c *judgement) checkSends(g *chain) []record.Check {
 	r := rule{name: "each send's result agrees with the wire", want: "accepted for mail that was delivered, and failed for mail that was not"}
 	wire := c.onTheWire(g)
 	for _, t := range tallies(g, wire) {
@@ -31,7 +31,7 @@ func (c *trial) checkSends(g *chain) []record.Check {
 	return r.checks()
 }
 
-func (c *trial) overstated(r *rule, t *tally, delivered int) {
+func (c *judgement) overstated(r *rule, t *tally, delivered int) {
 	_, refused := c.refusedForGood(t.to, len(c.rec.Steps))
 	c.pending = c.pending || !refused && !c.drainedAfter(len(c.rec.Steps))
 	send := t.accepted[len(t.accepted)-1]
@@ -98,7 +98,7 @@ func tallies(g *chain, wire map[sendKey]int) []*tally {
 type sendKey struct{ messageID, to string }
 
 // onTheWire counts the delivered messages, tolerated copies too, that each tally's sends can stand for.
-func (c *trial) onTheWire(g *chain) map[sendKey]int {
+func (c *judgement) onTheWire(g *chain) map[sendKey]int {
 	type counted struct {
 		*mail
 		sendKey

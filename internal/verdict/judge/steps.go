@@ -11,15 +11,12 @@ import (
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
-// Acts says whether a step of this kind can make the application do something.
-func Acts(kind record.StepKind) bool { return steps.Of(kind).Acts }
-
 func usesLink(kind record.StepKind) bool { return steps.Of(kind).UsesLink }
 
 const claimIsGone = "the mail that this step claimed is not in the record"
 
 func asksForMail(s record.Step) bool {
-	return !s.Blocked && (Acts(s.Kind) || s.Kind == record.StepMail)
+	return !s.Blocked && (steps.Of(s.Kind).Acts || s.Kind == record.StepMail)
 }
 
 func passed(s record.Step) bool {
@@ -27,7 +24,7 @@ func passed(s record.Step) bool {
 }
 
 // stepChecks goes over what each step saw, with all that the run saw later.
-func (c *trial) stepChecks() []record.Check {
+func (c *judgement) stepChecks() []record.Check {
 	checks := []record.Check{}
 	lossExcused := false
 	for i, step := range c.rec.Steps {
@@ -57,7 +54,7 @@ func (c *trial) stepChecks() []record.Check {
 	return checks
 }
 
-func (c *trial) reconsider(i int, check *record.Check) {
+func (c *judgement) reconsider(i int, check *record.Check) {
 	step := c.rec.Steps[i]
 	check.Notes = slices.Clone(check.Notes)
 	c.reconsiderSent(i, check)
@@ -102,7 +99,7 @@ func answer(check *record.Check, a record.Answer) {
 
 // reconsiderAbsent turns mail that has not come into mail that is missing, once that is confirmed.
 // The step's first recipient is the one that it waited for, or "" for anyone.
-func (c *trial) reconsiderAbsent(i int, check *record.Check) {
+func (c *judgement) reconsiderAbsent(i int, check *record.Check) {
 	step := c.rec.Steps[i]
 	recipients, candidates := step.Recipients[:1], c.to[step.Recipients[0]]
 	if recipients[0] == "" {
@@ -139,7 +136,7 @@ func (c *trial) reconsiderAbsent(i int, check *record.Check) {
 }
 
 // fits says whether a step would have claimed a delivery, as far as the record tells.
-func (c *trial) fits(step record.Step, d *delivery) bool {
+func (c *judgement) fits(step record.Step, d *delivery) bool {
 	if step.Expect == nil || step.Expect.Mail == nil {
 		return true
 	}
@@ -148,7 +145,7 @@ func (c *trial) fits(step record.Step, d *delivery) bool {
 }
 
 // addressees lists everyone for whom mail was refused or logged as accepted, and "" for nobody in particular.
-func (c *trial) addressees() []string {
+func (c *judgement) addressees() []string {
 	all := []string{""}
 	for to := range c.refusals {
 		all = append(all, to)
@@ -161,7 +158,7 @@ func (c *trial) addressees() []string {
 }
 
 // reconsiderSilence holds a no_mail step to the end of the run, unless a later step may have asked for mail.
-func (c *trial) reconsiderSilence(i int, check *record.Check) {
+func (c *judgement) reconsiderSilence(i int, check *record.Check) {
 	step := c.rec.Steps[i]
 	if !slices.ContainsFunc(c.rec.Steps[i+1:], asksForMail) {
 		for _, d := range c.deliveries {
@@ -191,11 +188,11 @@ func covers(noMail record.Step, to string) bool {
 }
 
 // expectsSilence says whether the test asked for a recipient to get no mail.
-func (c *trial) expectsSilence(to string) bool {
+func (c *judgement) expectsSilence(to string) bool {
 	return slices.ContainsFunc(c.rec.Steps, func(s record.Step) bool { return s.Kind == record.StepNoMail && passed(s) && covers(s, to) })
 }
 
-func (c *trial) provedLater(i int) bool {
+func (c *judgement) provedLater(i int) bool {
 	unproved := c.rec.Steps[i]
 	return slices.ContainsFunc(c.rec.Steps[i+1:], func(s record.Step) bool {
 		switch {
@@ -211,7 +208,7 @@ func (c *trial) provedLater(i int) bool {
 }
 
 // wasAskedAgain finds the signs of a trigger that was no step: mail to someone else, or a new decision.
-func (c *trial) wasAskedAgain(optOut record.Step) bool {
+func (c *judgement) wasAskedAgain(optOut record.Step) bool {
 	return slices.ContainsFunc(c.deliveries, func(d *delivery) bool {
 		return d.message.Received.After(optOut.Ended) && !slices.Contains(optOut.Recipients, d.Recipient)
 	}) || slices.ContainsFunc(c.lines, func(line record.Evidence) bool {
@@ -220,7 +217,7 @@ func (c *trial) wasAskedAgain(optOut record.Step) bool {
 }
 
 // pieces lists which of the four pieces of evidence the run had.
-func (c *trial) pieces() []record.Piece {
+func (c *judgement) pieces() []record.Piece {
 	logged := func(kind record.Kind) bool {
 		return slices.ContainsFunc(c.lines, func(line record.Evidence) bool { return line.Kind == kind })
 	}
@@ -244,7 +241,7 @@ func allPieces() []record.Piece {
 	return []record.Piece{record.PieceDecision, record.PieceCommand, record.PieceMessage, record.PieceEffect}
 }
 
-func (c *trial) missingPieces() []record.Piece {
+func (c *judgement) missingPieces() []record.Piece {
 	had := c.pieces()
 	return slices.DeleteFunc(allPieces(), func(p record.Piece) bool { return slices.Contains(had, p) })
 }

@@ -39,7 +39,7 @@ func WantsTaken(sent record.Sent) string {
 }
 
 // reconsiderSent holds a step that passed to whether the application ever took what it sent.
-func (c *trial) reconsiderSent(i int, check *record.Check) {
+func (c *judgement) reconsiderSent(i int, check *record.Check) {
 	own := where(c.rec.Sent, func(s record.Sent) bool { return s.Step == i+1 && s.Via == "mailbox" })
 	if len(own) == 0 || check.Status != record.Pass {
 		return
@@ -61,7 +61,7 @@ var afterSent = map[record.SentKind]string{
 
 // wayBackChecks names the unclaimed mail that followed a hard bounce, a complaint or an automatic reply.
 // It must come after stepChecks.
-func (c *trial) wayBackChecks() []record.Check {
+func (c *judgement) wayBackChecks() []record.Check {
 	var checks []record.Check
 	named := map[*delivery]bool{}
 	// The latest comes first, as the likeliest cause.
@@ -93,7 +93,7 @@ func (c *trial) wayBackChecks() []record.Check {
 }
 
 // mailAfter returns the unclaimed mail that went to the person afterwards, or to the robot that wrote in their name.
-func (c *trial) mailAfter(sent record.Sent) []*delivery {
+func (c *judgement) mailAfter(sent record.Sent) []*delivery {
 	candidates := c.to[strings.ToLower(sent.Person)]
 	if len(sent.Raw) > 0 {
 		author := inbox.Message{Raw: sent.Raw}.Decode().From

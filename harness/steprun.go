@@ -20,25 +20,25 @@ const (
 	maxNotes = 5
 )
 
-// act is one step being done. A step has one check, made of the points that it looks at.
-type act struct {
+// stepRun is one step being done. A step has one check, made of subchecks.
+type stepRun struct {
 	*Run
 	// mail and page are what the step acts on, and afterwards what it found.
 	mail *claimedMail
 	page *visit
 
 	Result
-	points  []*record.Check
-	notes   []string
-	caveats []record.Caveat
-	waited  time.Duration
+	subchecks []*record.Check
+	notes     []string
+	caveats   []record.Caveat
+	waited    time.Duration
 	// broke says that the application answered a trigger with an error of its own.
 	broke bool
 	// then runs once the step has its place in the record, under the run's lock.
 	then func(step int)
 }
 
-func (a *act) perform(ctx context.Context, label Label, step Step) Result {
+func (a *stepRun) perform(ctx context.Context, label Label, step Step) Result {
 	mail, page, began := a.mail, a.page, time.Now()
 	a.Step = record.Step{Kind: step.kind(), Name: string(step.kind()), Place: label.Place, Started: a.now()}
 	if ctx.Err() != nil {
@@ -72,51 +72,53 @@ func (a *act) perform(ctx context.Context, label Label, step Step) Result {
 }
 
 // summary returns the step's one check.
-func (a *act) summary() record.Check {
-	subs := judge.Subchecks{List: a.points, Notes: a.notes, Caveats: a.caveats}
+func (a *stepRun) summary() record.Check {
+	subs := judge.Subchecks{List: a.subchecks, Notes: a.notes, Caveats: a.caveats}
 	check := subs.Summary()
 	check.Name, check.Looked, check.Waited = a.Step.Name, a.Step.Ended, a.waited
 	return check
 }
 
 // judged adds the subchecks that a rule of the judge makes.
-func (a *act) judged(rule func(*judge.Subchecks)) {
-	subs := judge.Subchecks{List: a.points, Notes: a.notes, Caveats: a.caveats}
+func (a *stepRun) judged(rule func(*judge.Subchecks)) {
+	subs := judge.Subchecks{List: a.subchecks, Notes: a.notes, Caveats: a.caveats}
 	rule(&subs)
-	a.points, a.notes, a.caveats = subs.List, subs.Notes, subs.Caveats
+	a.subchecks, a.notes, a.caveats = subs.List, subs.Notes, subs.Caveats
 }
 
-func (a *act) point(status record.Status, want, got string) *record.Check {
-	point := &record.Check{Status: status, Want: want, Got: got}
-	a.points = append(a.points, point)
-	return point
+func (a *stepRun) subcheck(status record.Status, want, got string) *record.Check {
+	subcheck := &record.Check{Status: status, Want: want, Got: got}
+	a.subchecks = append(a.subchecks, subcheck)
+	return subcheck
 }
 
-func (a *act) pass(want, got string)                  { a.point(record.Pass, want, got) }
-func (a *act) fail(want, got string) *record.Check    { return a.point(record.Fail, want, got) }
-func (a *act) unknown(want, got string) *record.Check { return a.point(record.Unknown, want, got) }
+func (a *stepRun) pass(want, got string)               { a.subcheck(record.Pass, want, got) }
+func (a *stepRun) fail(want, got string) *record.Check { return a.subcheck(record.Fail, want, got) }
+func (a *stepRun) unknown(want, got string) *record.Check {
+	return a.subcheck(record.Unknown, want, got)
+}
 
-func (a *act) sideEffect(want, got string) *record.Check {
-	point := a.fail(want, got)
-	point.SideEffect = true
-	return point
+func (a *stepRun) sideEffect(want, got string) *record.Check {
+	subcheck := a.fail(want, got)
+	subcheck.SideEffect = true
+	return subcheck
 }
 
 // misused is for a step that cannot be done as it is written.
-func (a *act) misused(format string, args ...any) {
+func (a *stepRun) misused(format string, args ...any) {
 	a.unknown("a step that can be done", fmt.Sprintf(format, args...)).Next = "correct the step"
 }
 
-func (a *act) ok() bool {
-	return !slices.ContainsFunc(a.points, func(point *record.Check) bool { return point.Status != record.Pass })
+func (a *stepRun) ok() bool {
+	return !slices.ContainsFunc(a.subchecks, func(subcheck *record.Check) bool { return subcheck.Status != record.Pass })
 }
 
-func (a *act) remark(notes ...string) {
+func (a *stepRun) remark(notes ...string) {
 	a.notes = append(a.notes, wording.FirstFew(notes, maxNotes)...)
 }
 
 // caveat adds a note that even a green verdict shows.
-func (a *act) caveat(kind record.CaveatKind, text string) {
+func (a *stepRun) caveat(kind record.CaveatKind, text string) {
 	a.caveats = append(a.caveats, record.Caveat{Kind: kind, Text: text})
 }
 

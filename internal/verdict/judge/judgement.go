@@ -11,8 +11,8 @@ import (
 	"github.com/sentproof/sentproof/internal/verdict/lineage"
 )
 
-// trial is a record, indexed for judging.
-type trial struct {
+// judgement is a record, indexed for judging.
+type judgement struct {
 	rec   *record.Record
 	cache *lineage.Cache
 	graph *lineage.Graph
@@ -52,10 +52,10 @@ type mail struct {
 	ref     lineage.Ref
 }
 
-// newTrialWith takes decoded messages from a cache, which may be nil.
-func newTrialWith(rec *record.Record, cache *lineage.Cache) *trial {
+// newJudgement takes decoded messages from a cache, which may be nil.
+func newJudgement(rec *record.Record, cache *lineage.Cache) *judgement {
 	graph := lineage.New(rec, cache)
-	c := &trial{
+	c := &judgement{
 		rec: rec, cache: cache, graph: graph, lines: graph.Evidence(), tolerated: diagnose.Tolerated(graph),
 		to: map[string][]*delivery{}, present: map[record.Delivery]bool{},
 		claimed: map[record.Delivery]bool{}, forbidden: map[record.Delivery]bool{},
@@ -82,7 +82,7 @@ func Deliveries(m inbox.Message) []record.Delivery {
 	return list
 }
 
-func (c *trial) indexMail() {
+func (c *judgement) indexMail() {
 	withdrawn := map[string]bool{}
 	for _, attempt := range c.rec.Attempts {
 		for _, id := range attempt.Withdrawn {
@@ -121,10 +121,10 @@ func (d *delivery) String() string {
 func (d *delivery) withCopies() []*delivery { return append([]*delivery{d}, d.copies...) }
 
 // diagnosis returns the groups of duplicates, and the checks of the sender's conduct.
-func (c *trial) diagnosis() ([]record.Duplicate, []record.Check) {
+func (c *judgement) diagnosis() ([]record.Duplicate, []record.Check) {
 	in := diagnose.Input{Graph: c.graph, Claimed: c.claimed, Tolerated: c.tolerated, Window: diagnose.DefaultWindow}
 	return diagnose.Diagnose(in, c.rec.End == record.EndDrained)
 }
 
 // when writes a time as the run's clock shows it.
-func (c *trial) when(t time.Time) string { return c.graph.Clock.Format(t) }
+func (c *judgement) when(t time.Time) string { return c.graph.Clock.Format(t) }
