@@ -20,11 +20,13 @@ import (
 )
 
 // fetchFirst reads the oldest mail of the run's mailbox, as an application would.
-func (s shop) fetchFirst() string {
+func (s shop) fetchFirst() string { return s.fetch(1) }
+
+func (s shop) fetch(number int) string {
 	conn, err := textproto.Dial("tcp", s.POP3Addr())
 	testkit.Must(s.t, err)
 	defer conn.Close()
-	testkit.Must(s.t, conn.PrintfLine("USER a\r\nPASS b\r\nRETR 1\r\nQUIT"))
+	testkit.Must(s.t, conn.PrintfLine("USER a\r\nPASS b\r\nRETR %d\r\nQUIT", number))
 	text, err := io.ReadAll(conn.R)
 	testkit.Must(s.t, err)
 	return string(text)
@@ -58,13 +60,17 @@ func TestTheMailbox(t *testing.T) {
 			s.fetchFirst()
 			s.send(s.ana, "Was that a yes?", "Sorry?")
 		}},
-		{"the person's own reply is answered", record.SideEffect, "only the mail that was expected", harness.Options{Inbound: box.Inbound, Within: time.Second}, func(s shop) {
+		{"the person's own reply is answered wrongly", record.Unverified, "the subject differs", box, func(s shop) {
 			question := s.ask()
 			question.Reply(harness.Reply{Auto: true})
 			s.fetchFirst()
 			question.Reply(harness.Reply{Text: "Yes"})
 			s.send(s.ana, "Was that a yes?", "Sorry?")
-			testkit.Equal(s.t, "the robot is blamed", strings.Contains(fmt.Sprint(s.Close().Checks), "after the automatic reply"), false)
+			defer func() {
+				testkit.Equal(s.t, "the robot is blamed", strings.Contains(fmt.Sprint(s.Close().Checks), "after the automatic reply"), false)
+			}()
+			s.fetch(2)
+			s.ExpectMail(harness.Mail{Subject: "Booked", Within: brief})
 		}},
 		{"an expected mail follows a robot", record.Complete, "", box, func(s shop) {
 			s.ask().Reply(harness.Reply{Auto: true})

@@ -105,7 +105,7 @@ steps:
   - no_mail: {for: 1ms}
 `)
 	}
-	for file, want := range map[string]int{scenario(`["${sentproof}", notifier]`): 2, scenario(`[sh, -c, "$SELF notifier; true"]`): 3} {
+	for file, want := range map[string]int{scenario(`[` + binary(t) + `, notifier]`): 2, scenario(`[sh, -c, "$SELF notifier; true"]`): 3} {
 		out, errs, exit := runProgram(t, nil, binary(t), "run", file)
 		testkit.Equal(t, out+errs, exit, want)
 		testkit.Contains(t, out+errs, "is a Go program")

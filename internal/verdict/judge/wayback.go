@@ -99,13 +99,19 @@ func (c *judgement) mailAfter(sent record.Sent) []*delivery {
 		author := inbox.Message{Raw: sent.Raw}.Decode().From
 		candidates = slices.Concat(candidates, c.to[strings.ToLower(author)])
 	}
-	// What follows a person's own later mail may be the answer to that.
-	asked := slices.IndexFunc(c.rec.Sent, func(later record.Sent) bool {
-		return sent.Kind == record.SentAutoReply && later.Time.After(sent.Time) && later.Person == sent.Person &&
-			(later.Kind == record.SentReply || later.Kind == record.SentMail)
-	})
 	return where(candidates, func(d *delivery) bool {
-		return !c.claimed[d.Delivery] && d.Message != sent.About && !d.message.Received.Before(sent.Time) &&
-			(asked < 0 || d.message.Received.Before(c.rec.Sent[asked].Time))
+		return !c.claimed[d.Delivery] && d.Message != sent.About && !d.message.Received.Before(sent.Time) && !c.answersAPerson(d, sent)
+	})
+}
+
+// answersAPerson says whether a mail after an automatic reply is better taken as the answer to what the
+// person wrote later: it says so, or a step has failed that may have been waiting for that answer.
+func (c *judgement) answersAPerson(d *delivery, robot record.Sent) bool {
+	return robot.Kind == record.SentAutoReply && slices.ContainsFunc(c.rec.Sent, func(later record.Sent) bool {
+		if later.Kind != record.SentReply && later.Kind != record.SentMail || later.Time.Before(robot.Time) || d.message.Received.Before(later.Time) {
+			return false
+		}
+		id := inbox.Message{Raw: later.Raw}.MessageID()
+		return c.stepFailed || id != "" && strings.Contains(d.message.Header().Get("In-Reply-To"), id)
 	})
 }
