@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"sync"
 	"syscall"
@@ -27,6 +28,10 @@ steps:
 
 func TestRunLeavesNoApplicationBehind(t *testing.T) {
 	t.Parallel()
+	// Under nohup the children would inherit that hang-ups are ignored. A handler is not inherited.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	t.Cleanup(func() { signal.Stop(hangUps) })
 	for name, c := range map[string]struct {
 		signals []os.Signal
 		report  bool
@@ -53,9 +58,9 @@ func TestRunLeavesNoApplicationBehind(t *testing.T) {
 			testkit.Must(t, err)
 			defer fifo.Close()
 			alive := bufio.NewReader(fifo)
-			for _, signal := range c.signals {
+			for _, sent := range c.signals {
 				_, err := alive.ReadString('\n')
-				testkit.Must(t, cmp.Or(err, cmd.Process.Signal(signal)))
+				testkit.Must(t, cmp.Or(err, cmd.Process.Signal(sent)))
 			}
 			if len(c.signals) > 1 {
 				go insist(cmd.Process)
