@@ -28,6 +28,10 @@ func scan(s string, title bool) []span {
 		for end < len(s) && inKey(s[end]) {
 			end++
 		}
+		if isPlainWord(s, at, end) {
+			at = end
+			continue
+		}
 		if at >= urlEnd && strings.HasPrefix(s[end:], "://") {
 			var tokens []span
 			tokens, urlEnd = urlTokens(s, end+len("://"))
@@ -51,6 +55,13 @@ func scan(s string, title bool) []span {
 		at = end
 	}
 	return found
+}
+
+// isPlainWord knows most words of prose, which are too short to be a secret and announce none, since another follows.
+func isPlainWord(s string, start, end int) bool {
+	const longest = 11 // the shortest key that is known by its shape has 12
+	return end-start <= longest && end+1 < len(s) && s[end] == ' ' && isAlnum(s[end+1]) && s[start] != '-' &&
+		!(end-start == len("bearer") && strings.EqualFold(s[start:end], "bearer"))
 }
 
 func inKey(c byte) bool {
