@@ -61,7 +61,7 @@ func scan(s string, title bool) []span {
 func isPlainWord(s string, start, end int) bool {
 	const longest = 11 // the shortest key that is known by its shape has 12
 	return end-start <= longest && end+1 < len(s) && s[end] == ' ' && isAlnum(s[end+1]) && s[start] != '-' &&
-		!(end-start == len("bearer") && strings.EqualFold(s[start:end], "bearer"))
+		!strings.EqualFold(s[start:end], "bearer")
 }
 
 func inKey(c byte) bool {
