@@ -18,7 +18,7 @@ func TestInstallFromAGitURL(t *testing.T) {
 	downloads := filepath.Join(strings.TrimSpace(run(t, root, nil, "go", "env", "GOMODCACHE")), "cache", "download")
 	env := []string{
 		"GIT_URL=file://" + repository, "GIT_CONFIG_GLOBAL=" + filepath.Join(root, "gitconfig"), "GOBIN=" + root,
-		"GOMODCACHE=" + filepath.Join(root, "modules"), "GOFLAGS=-modcacherw -trimpath", "GOPROXY=file://" + downloads, "GOSUMDB=off", "CGO_ENABLED=0",
+		"GOMODCACHE=" + filepath.Join(root, "modules"), "GOFLAGS=-modcacherw", "GOPROXY=file://" + downloads, "GOSUMDB=off", "CGO_ENABLED=0",
 	}
 	run(t, root, env, "git", "init", "-q", "--bare", "-b", "main", repository)
 	git := []string{"git", "--git-dir", repository, "--work-tree", ".", "-c", "user.name=test", "-c", "user.email=test@example.test"}
