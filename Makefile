@@ -2,6 +2,8 @@ export CGO_ENABLED ?= 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Without paths in them, tests and packages share their compiled code.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+# The linter's cache holds paths, so one that another checkout has filled gives wrong findings.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 FUZZTIME ?= 2m
 INTEROP = $(shell grep -rl --include='*_test.go' '^//go:build interop' internal | xargs -n1 dirname | sort -u | sed 's,^,./,')
 
