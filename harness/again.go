@@ -18,7 +18,7 @@ func (a *stepRun) requestAgain(ctx context.Context, req web.Request, q Request) 
 		a.misused("a request that is sent again takes no page checks, and neither times nor together")
 		return
 	}
-	a.hazard(record.HazardReplay)
+	a.noteHazard(record.HazardReplay)
 	req.Stay = true
 	page, answered := a.fetch(ctx, a.triggers, req, checks)
 	if !answered {

@@ -86,8 +86,8 @@ func (r *Run) withPort(app App) (filled App, port string, err error) {
 	return filled, port, nil
 }
 
-// Env returns the variables that a program needs to follow the run's clock and to export its spans to it.
-func (r *Run) Env() (map[string]string, error) {
+// env returns the variables that a program needs to follow the run's clock and to export its spans to it.
+func (r *Run) env() (map[string]string, error) {
 	env := map[string]string{}
 	if r.clock.fake != nil {
 		maps.Copy(env, r.clock.fake.Env())
@@ -154,7 +154,7 @@ func (r *Run) setUp(ctx context.Context, app App) (*instance, error) {
 
 func (r *Run) spawn(app *instance) (err error) {
 	command := process.Command{Args: app.Run, Dir: app.Dir}
-	if command.Env, err = r.Env(); err != nil {
+	if command.Env, err = r.env(); err != nil {
 		return err
 	}
 	maps.Copy(command.Env, app.Env)
@@ -242,8 +242,8 @@ func (app *instance) end(how func(*process.Group)) {
 	}
 }
 
-// CheckApp returns an error if the application has died or never got ready. That is recorded too, once.
-func (r *Run) CheckApp() error {
+// checkApp returns an error if the application has died or never got ready. That is recorded too, once.
+func (r *Run) checkApp() error {
 	app, failure := r.app.state()
 	if failure != nil {
 		return failure
@@ -275,9 +275,9 @@ func (r *Run) appFailed(want string, app *instance, err error, next string) {
 	r.ending.drained = nil
 }
 
-// StopApp stops all that [Run.StartApp] started, and reads its last output. Close does so after the run's end.
-func (r *Run) StopApp() {
+// stopApp stops all that [Run.StartApp] started, and reads its last output. Close does so after the run's end.
+func (r *Run) stopApp() {
 	r.stopWatchingFaults()
-	_ = r.CheckApp() // it is recorded
+	_ = r.checkApp() // it is recorded
 	r.app.stopAll()
 }

@@ -41,9 +41,7 @@ func (t Attempts) do(ctx context.Context, a *stepRun) {
 	}
 	a.Step.Expect = &record.Expectation{Attempts: &want}
 	seen := a.view.Look()
-	a.judged(func(subs *judge.Subchecks) {
-		judge.CheckAttempts(subs, want, judge.Tries(seen.Attempts, want.To), a.isDrained(seen))
-	})
+	judge.CheckAttempts(&a.subs, want, judge.Tries(seen.Attempts, want.To), a.isDrained(seen))
 }
 
 // ownCheck is a check that the test made itself.

@@ -15,6 +15,7 @@ import (
 	"github.com/sentproof/sentproof/internal/text/weburl"
 	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/mailcheck"
 )
 
 const noMailYet = "there is no mail yet: a mail step must come first"
@@ -132,7 +133,7 @@ func (a *stepRun) chooseLink(c Click) (inbox.Link, bool) {
 		links = a.callToAction(content)
 	}
 	links = slices.DeleteFunc(slices.Clone(links), func(l inbox.Link) bool {
-		return !shows(l.Text, c.Text) || !strings.Contains(l.URL, c.URL) && !strings.Contains(l.Wrapped, c.URL)
+		return !mailcheck.Shows(l.Text, c.Text) || !strings.Contains(l.URL, c.URL) && !strings.Contains(l.Wrapped, c.URL)
 	})
 	prefer := func(fits func(inbox.Link) bool) {
 		if slices.ContainsFunc(links, fits) {
@@ -216,6 +217,6 @@ func (c CheckLinks) do(ctx context.Context, a *stepRun) {
 	if working == 0 {
 		a.unknown(want, "there was none to check").Next = "allow or map their hosts, or include the call to action"
 	} else {
-		a.pass(want, fmt.Sprintf("%d work, %d not checked", working, len(a.caveats)))
+		a.pass(want, fmt.Sprintf("%d work, %d not checked", working, len(a.subs.Caveats)))
 	}
 }

@@ -61,8 +61,8 @@ func (c *clock) live(ctx context.Context, by time.Duration) error {
 // now reads the run's clock. Every time in a record is on it; deadlines are not.
 func (r *Run) now() time.Time { return r.clock.Now() }
 
-// ClockOffset returns how far the run's clock is ahead of real time.
-func (r *Run) ClockOffset() time.Duration {
+// clockOffset returns how far the run's clock is ahead of real time.
+func (r *Run) clockOffset() time.Duration {
 	r.clock.mu.Lock()
 	defer r.clock.mu.Unlock()
 	return r.clock.offset
@@ -76,13 +76,8 @@ func (r *Run) addJumps(rec *record.Record) {
 	if len(rec.Jumps) == 0 || r.ownsSink() {
 		return
 	}
-	convert := func(t *time.Time) {
-		for _, jump := range rec.Jumps {
-			if t.After(jump.From) {
-				*t = t.Add(jump.By)
-			}
-		}
-	}
+	clock := lineage.ClockOf(rec)
+	convert := func(t *time.Time) { *t = clock.FromReal(*t) }
 	for i := range rec.Messages {
 		convert(&rec.Messages[i].Received)
 	}
@@ -101,7 +96,7 @@ func (v Advance) do(ctx context.Context, a *stepRun) {
 	case v.By <= 0:
 		a.misused("the clock only moves forward, so not by %s", v.By)
 		return
-	case v.By > maxOffset-a.ClockOffset():
+	case v.By > maxOffset-a.clockOffset():
 		a.misused("the clock moves by at most 10 years in all")
 		return
 	case !a.options.hasClock():

@@ -18,7 +18,7 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		// What an interrupted run saw is still wanted.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(r.options.Within, leastReadTime))
 		defer cancel()
-		r.StopApp()
+		r.stopApp()
 		r.endFaults(ctx)
 		r.closeBrowsers()
 		_ = r.back.Close() // the verdict stands, whatever closing a socket says

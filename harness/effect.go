@@ -132,7 +132,7 @@ func (a *stepRun) awaitEffect(ctx context.Context, w watch) reading {
 		}
 		last = a.poll(ctx, w, hold, func(r reading) bool { return r.SideEffect })
 	}
-	a.judged(func(subs *judge.Subchecks) { judge.CheckValue(subs, w.matcher, last.Outcome, last.err) })
+	judge.CheckValue(&a.subs, w.matcher, last.Outcome, last.err)
 	return last
 }
 

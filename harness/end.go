@@ -61,7 +61,7 @@ func (d Drained) do(ctx context.Context, a *stepRun) {
 // drain waits until the sender has nothing queued, and returns that moment, or nil.
 func (a *stepRun) drain(ctx context.Context, until Effect) *drainMark {
 	const want = "nothing left to send"
-	stops, before := a.app.awaitUp(ctx), len(a.subchecks)
+	stops, before := a.app.awaitUp(ctx), len(a.subs.List)
 	if until.Probe == nil && until.Name == "" {
 		a.pass(want, "the test says so")
 	} else if a.awaitDrained(ctx, until); !a.ok() {
@@ -73,7 +73,7 @@ func (a *stepRun) drain(ctx context.Context, until Effect) *drainMark {
 		return nil
 	}
 	if a.crashedSince(ctx, &stops) {
-		a.subchecks = a.subchecks[:before]
+		a.subs.List = a.subs.List[:before]
 		return a.drain(ctx, until)
 	}
 	return &drainMark{at: a.now(), messages: len(a.view.Look().Messages)}
@@ -88,7 +88,7 @@ func (r *Run) SetIdle(idle Effect) {
 
 // idleProbe returns the probe that says when the sender is idle, if there is one and its word counts now.
 func (r *Run) idleProbe() *Effect {
-	failure := r.CheckApp()
+	failure := r.checkApp()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ending.unconfirmed || failure != nil {
@@ -201,7 +201,7 @@ func (r *Run) Settle(ctx context.Context) {
 		}
 	}
 	var gone []string
-	if r.CheckApp() == nil && end == record.EndSettled {
+	if r.checkApp() == nil && end == record.EndSettled {
 		gone = r.network.Gone(ctx)
 	}
 	r.mu.Lock()
@@ -217,7 +217,7 @@ func (r *Run) awaitEnd(ctx context.Context) (record.End, time.Duration) {
 		}
 	}
 	watch := r.watch(r.options.finalQuiet())
-	if r.CheckApp() != nil {
+	if r.checkApp() != nil {
 		watch = engine.Watch{Quiet: r.options.shortQuiet()} // a dead application sends no more
 	}
 	watch.Since = time.Now()

@@ -192,7 +192,7 @@ func (r *Run) AwaitFault(ctx context.Context) error {
 	defer cancel()
 	err := last.Wait(waiting, 1)
 	for err == nil && last.crashes && r.crashes(last.step+1) == 0 {
-		if err = r.CheckApp(); err == nil {
+		if err = r.checkApp(); err == nil {
 			err = pause(waiting, flightPoll)
 		}
 	}
@@ -200,7 +200,7 @@ func (r *Run) AwaitFault(ctx context.Context) error {
 		return fmt.Errorf("the fault has not fired within %s", wording.Duration(r.options.Within))
 	}
 	r.app.awaitUp(ctx)
-	return cmp.Or(err, r.CheckApp())
+	return cmp.Or(err, r.checkApp())
 }
 
 // crashes counts those that a fault's step has brought about.
@@ -232,7 +232,7 @@ func (r *Run) awaitCrashes(ctx context.Context) {
 		waiting, cancel := context.WithTimeout(ctx, r.options.Within)
 		fired, err := fault.Fired(waiting)
 		for err == nil && r.crashes(fault.step+1) < fired {
-			err = cmp.Or(r.CheckApp(), pause(waiting, flightPoll))
+			err = cmp.Or(r.checkApp(), pause(waiting, flightPoll))
 		}
 		cancel()
 	}

@@ -87,9 +87,6 @@ func (f *feed) leave() {
 	}
 }
 
-// Conceal gives the run a function that takes credentials out of a text. All that the run tells a server passes through it.
-func (r *Run) Conceal(hide func(string) string) { r.conceal = hide }
-
 // post gives a server the record, so that its page of the trace agrees with the test. The verdict stands without it.
 func (r *Run) post(ctx context.Context, rec *record.Record) {
 	server, attached := r.sink.outlet.(outlet.Server)

@@ -39,7 +39,7 @@ func New(t testing.TB, options ...Options) *Harness {
 	if err != nil {
 		t.Fatalf("sentproof: %v", err)
 	}
-	run.ActUnseen()
+	run.actsUnseen = true
 	h := &Harness{t: t, run: run, artifacts: t.ArtifactDir()}
 	t.Attr("trace_id", run.TraceID())
 	t.Cleanup(func() {
@@ -195,7 +195,7 @@ func (h *Harness) StartApp(app App) (port string) {
 // stopApp is a cleanup of its own, so that the application ends before its folders are removed.
 func (h *Harness) stopApp() {
 	h.settle()
-	h.run.StopApp()
+	h.run.stopApp()
 }
 
 // Restart stops the application from StartApp once it is idle, and starts it again.

@@ -92,12 +92,12 @@ func (a *stepRun) awaitLine(ctx context.Context, kind record.Kind, want record.L
 	})
 	switch {
 	case found:
-		a.judged(func(subs *judge.Subchecks) { matcher.Check(subs, *a.Step.Line) })
+		matcher.Check(&a.subs, *a.Step.Line)
 	case err != nil:
 		a.unknown(matcher.String(), err.Error())
 	case len(others) > 0:
 		nearest := slices.MinFunc(others, func(x, y record.Evidence) int { return len(matcher.Differences(x)) - len(matcher.Differences(y)) })
-		a.judged(func(subs *judge.Subchecks) { matcher.Check(subs, nearest) })
+		matcher.Check(&a.subs, nearest)
 	default:
 		a.Step.Absent = true
 		a.unknown(matcher.String(), "no such line, among "+wording.Plural(len(all), "evidence line")).Next =

@@ -89,8 +89,6 @@ func bareAll(addresses []string) []string {
 	return list
 }
 
-func shows(text, part string) bool { return mailcheck.Shows(text, part) }
-
 func excerpt(text string) string { return strconv.Quote(wording.Excerpt(text, 240)) }
 
 func (m Mail) expectation() record.MailExpectation {
@@ -138,9 +136,9 @@ func (m Mail) do(ctx context.Context, a *stepRun) {
 		a.mail = found
 		a.Messages = append(a.Messages, found.Message)
 		a.Step.Findings = append(a.Step.Findings, a.dkimFindings(found.Message)...)
-		a.judged(func(subs *judge.Subchecks) { judge.CheckMail(subs, a.policy, want, found.decoded) })
+		judge.CheckMail(&a.subs, a.policy, want, found.decoded)
 	}
-	a.judged(func(subs *judge.Subchecks) { judge.CheckFindings(subs, a.policy, a.Step.Findings) })
+	judge.CheckFindings(&a.subs, a.policy, a.Step.Findings)
 }
 
 // mailSearch is a mail step's look for its mail.

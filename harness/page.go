@@ -103,7 +103,7 @@ func (w pageWant) holds(page *web.Page) bool {
 }
 
 func (a *stepRun) checkPage(page *web.Page, w pageWant) {
-	a.judged(func(subs *judge.Subchecks) { judge.CheckPage(subs, w.expectation(), page) })
+	judge.CheckPage(&a.subs, w.expectation(), page)
 }
 
 // land makes a page the step's result, and checks it.

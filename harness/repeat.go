@@ -49,13 +49,13 @@ func (a *stepRun) repeat(ctx context.Context, r repetition, send sender) {
 	}
 	if r.together {
 		for range len(tries) - 1 {
-			a.hazard(record.HazardRace)
+			a.noteHazard(record.HazardRace)
 		}
 		web.Race(ctx, len(tries), once)
 	} else {
 		for i := range tries {
 			if i > 0 {
-				a.hazard(record.HazardReplay)
+				a.noteHazard(record.HazardReplay)
 			}
 			// What has had no answer may still be under way, and its repeat would be a race.
 			if once(ctx, i); !borne[i] {
@@ -89,14 +89,14 @@ func (a *stepRun) gather(tries []*stepRun, borne []bool, total int) {
 
 // adopt takes over what a try found, and puts a label before what it saw.
 func (a *stepRun) adopt(try *stepRun, label string) {
-	for _, subcheck := range try.subchecks {
+	for _, subcheck := range try.subs.List {
 		subcheck.Got = label + subcheck.Got
 	}
-	a.subchecks, a.broke = append(a.subchecks, try.subchecks...), a.broke || try.broke
-	a.caveats = append(a.caveats, try.caveats...)
-	for _, note := range try.notes {
-		if !slices.Contains(a.notes, note) {
-			a.notes = append(a.notes, note)
+	a.subs.List, a.broke = append(a.subs.List, try.subs.List...), a.broke || try.broke
+	a.subs.Caveats = append(a.subs.Caveats, try.subs.Caveats...)
+	for _, note := range try.subs.Notes {
+		if !slices.Contains(a.subs.Notes, note) {
+			a.subs.Notes = append(a.subs.Notes, note)
 		}
 	}
 }

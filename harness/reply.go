@@ -129,7 +129,7 @@ func (a *stepRun) parcel(again bool, write func() (*wayback.Parcel, error)) (*wa
 		a.misused("there is nothing to send again: no %s step has sent anything", a.Step.Kind)
 		return nil, false
 	case again:
-		a.hazard(record.HazardReplay)
+		a.noteHazard(record.HazardReplay)
 		return latest.parcel, true
 	case latest.by == a:
 		return latest.parcel, true

@@ -78,7 +78,7 @@ func (r *Run) awaitRest(ctx context.Context) (idle bool, err error) {
 
 // restart stops the application in some way, and starts it again. A failure is recorded as the application's.
 func (r *Run) restart(ctx context.Context, hazard record.Hazard, stop func(*instance)) error {
-	if err := r.CheckApp(); err != nil {
+	if err := r.checkApp(); err != nil {
 		return err
 	}
 	old, up := r.app.takeDown()
@@ -96,7 +96,7 @@ func (r *Run) restart(ctx context.Context, hazard record.Hazard, stop func(*inst
 
 	app, err := r.launch(ctx, old.App)
 	r.app.set(app)
-	if err == nil && r.ClockOffset() > 0 {
+	if err == nil && r.clockOffset() > 0 {
 		err = r.tellTime(ctx)
 	}
 	r.mu.Lock()
@@ -109,15 +109,8 @@ func (r *Run) restart(ctx context.Context, hazard record.Hazard, stop func(*inst
 	return err
 }
 
-// Trigger calls send, which acts on the application and says whether that failed. For each fault it calls it once more, as a
+// trigger calls send, which acts on the application and says whether that failed. For each fault it calls it once more, as a
 // webhook's sender would, if a crash cut it off or, under a guarantee, if a passing fault of the sink made it fail.
-func (r *Run) Trigger(ctx context.Context, send func() (failed bool)) {
-	r.trigger(ctx, func() (bool, bool) {
-		failed := send()
-		return failed, failed
-	})
-}
-
 func (r *Run) trigger(ctx context.Context, send func() (failed, byServerError bool)) (again bool) {
 	for left := max(len(r.armedFaults()), 1); ; left-- {
 		stops, began := r.app.awaitUp(ctx), r.now()
@@ -126,7 +119,7 @@ func (r *Run) trigger(ctx context.Context, send func() (failed, byServerError bo
 			return again
 		}
 		provoked := r.app.awaitUp(ctx) != stops || byServerError && r.metPassingFault(ctx, began)
-		if !provoked || r.CheckApp() != nil || ctx.Err() != nil {
+		if !provoked || r.checkApp() != nil || ctx.Err() != nil {
 			return again
 		}
 		again = true
@@ -165,7 +158,7 @@ func (a *stepRun) doAcrossCrashes(ctx context.Context, step Step) {
 	fresh := *a
 	var first *stepRun
 	again := a.trigger(ctx, func() (failed, byServerError bool) {
-		if len(a.subchecks) > 0 {
+		if len(a.subs.List) > 0 {
 			first = new(*a)
 			*a = fresh
 			a.Step.Pages, a.Step.Claims = first.Step.Pages, first.Step.Claims
@@ -179,11 +172,11 @@ func (a *stepRun) doAcrossCrashes(ctx context.Context, step Step) {
 	a.remark("it was sent once more, since the first time it saw: " + first.summary().Got)
 	if a.Step.Kind == record.StepHTTP && a.turnedDown() {
 		got := a.summary().Got
-		a.subchecks, a.Step.Expect, a.Step.Proves = nil, nil, false
+		a.subs.List, a.Step.Expect, a.Step.Proves = nil, nil, false
 		a.pass("a status below 500, since the first request may have been taken", got)
 	}
 	// The first try may have spent the link.
-	for _, subcheck := range a.subchecks {
+	for _, subcheck := range a.subs.List {
 		if subcheck.Status == record.Fail && !traits.Triggers {
 			subcheck.Status = record.Unknown
 		}
@@ -192,17 +185,17 @@ func (a *stepRun) doAcrossCrashes(ctx context.Context, step Step) {
 
 // turnedDown says that a request was answered below 500, but not as the step wants. So a repeat may be.
 func (a *stepRun) turnedDown() bool {
-	unanswered := slices.ContainsFunc(a.subchecks, func(subcheck *record.Check) bool { return subcheck.Status == record.Unknown })
+	unanswered := slices.ContainsFunc(a.subs.List, func(subcheck *record.Check) bool { return subcheck.Status == record.Unknown })
 	return !a.ok() && !a.broke && !unanswered
 }
 
 // advanceAcrossCrashes bears a crash that the jump itself brings on, by making mail due. The new start is told the time.
 func (a *stepRun) advanceAcrossCrashes(ctx context.Context, step Step) {
 	a.awaitFirstTry(ctx)
-	stops, offset := a.app.awaitUp(ctx), a.ClockOffset()
+	stops, offset := a.app.awaitUp(ctx), a.clockOffset()
 	step.do(ctx, a)
-	if !a.ok() && a.ClockOffset() > offset && a.crashedSince(ctx, &stops) && a.CheckApp() == nil {
-		a.subchecks = nil
+	if !a.ok() && a.clockOffset() > offset && a.crashedSince(ctx, &stops) && a.checkApp() == nil {
+		a.subs.List = nil
 		a.pass("the application's clock moves", "it was killed just after the jump, and started again at the new time")
 	}
 }
@@ -214,11 +207,9 @@ func (r *Run) crashedSince(ctx context.Context, stops *int) bool {
 	return *stops != before
 }
 
-// NoteHazard records that the step under way, which the caller will [Run.Note], sends its trigger once more.
-func (r *Run) NoteHazard(kind record.HazardKind) {
+// noteHazard records that the step under way sends its trigger once more.
+func (r *Run) noteHazard(kind record.HazardKind) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.hazards = append(r.hazards, record.Hazard{Kind: kind, Time: r.now(), Step: len(r.steps) + 1})
 }
-
-func (a *stepRun) hazard(kind record.HazardKind) { a.NoteHazard(kind) }

@@ -193,10 +193,6 @@ func (r *Run) CAFile() (string, error) { return r.sink.CAFile() }
 // ProviderURL returns the base URL for a provider's SDK.
 func (r *Run) ProviderURL() (string, error) { return r.sink.ProviderURL() }
 
-// ActUnseen says that the caller acts on the application between steps without
-// telling the run, as a Go test does. Call it before the first step.
-func (r *Run) ActUnseen() { r.actsUnseen = true }
-
 // Evidence returns a new writer for one stream of log lines. It never fails, even after Close.
 func (r *Run) Evidence() io.Writer { return r.view.Log() }
 

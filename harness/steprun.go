@@ -28,10 +28,8 @@ type stepRun struct {
 	page *visit
 
 	Result
-	subchecks []*record.Check
-	notes     []string
-	caveats   []record.Caveat
-	waited    time.Duration
+	subs   judge.Subchecks
+	waited time.Duration
 	// broke says that the application answered a trigger with an error of its own.
 	broke bool
 	// then runs once the step has its place in the record, under the run's lock.
@@ -73,29 +71,15 @@ func (a *stepRun) perform(ctx context.Context, label Label, step Step) Result {
 
 // summary returns the step's one check.
 func (a *stepRun) summary() record.Check {
-	subs := judge.Subchecks{List: a.subchecks, Notes: a.notes, Caveats: a.caveats}
-	check := subs.Summary()
+	check := a.subs.Summary()
 	check.Name, check.Looked, check.Waited = a.Step.Name, a.Step.Ended, a.waited
 	return check
 }
 
-// judged adds the subchecks that a rule of the judge makes.
-func (a *stepRun) judged(rule func(*judge.Subchecks)) {
-	subs := judge.Subchecks{List: a.subchecks, Notes: a.notes, Caveats: a.caveats}
-	rule(&subs)
-	a.subchecks, a.notes, a.caveats = subs.List, subs.Notes, subs.Caveats
-}
-
-func (a *stepRun) subcheck(status record.Status, want, got string) *record.Check {
-	subcheck := &record.Check{Status: status, Want: want, Got: got}
-	a.subchecks = append(a.subchecks, subcheck)
-	return subcheck
-}
-
-func (a *stepRun) pass(want, got string)               { a.subcheck(record.Pass, want, got) }
-func (a *stepRun) fail(want, got string) *record.Check { return a.subcheck(record.Fail, want, got) }
+func (a *stepRun) pass(want, got string)               { a.subs.Add(record.Pass, want, got) }
+func (a *stepRun) fail(want, got string) *record.Check { return a.subs.Add(record.Fail, want, got) }
 func (a *stepRun) unknown(want, got string) *record.Check {
-	return a.subcheck(record.Unknown, want, got)
+	return a.subs.Add(record.Unknown, want, got)
 }
 
 func (a *stepRun) sideEffect(want, got string) *record.Check {
@@ -110,16 +94,16 @@ func (a *stepRun) misused(format string, args ...any) {
 }
 
 func (a *stepRun) ok() bool {
-	return !slices.ContainsFunc(a.subchecks, func(subcheck *record.Check) bool { return subcheck.Status != record.Pass })
+	return !slices.ContainsFunc(a.subs.List, func(subcheck *record.Check) bool { return subcheck.Status != record.Pass })
 }
 
 func (a *stepRun) remark(notes ...string) {
-	a.notes = append(a.notes, wording.FirstFew(notes, maxNotes)...)
+	a.subs.Notes = append(a.subs.Notes, wording.FirstFew(notes, maxNotes)...)
 }
 
 // caveat adds a note that even a green verdict shows.
 func (a *stepRun) caveat(kind record.CaveatKind, text string) {
-	a.caveats = append(a.caveats, record.Caveat{Kind: kind, Text: text})
+	a.subs.Caveats = append(a.subs.Caveats, record.Caveat{Kind: kind, Text: text})
 }
 
 func (r *Run) within(own time.Duration) time.Duration { return cmp.Or(own, r.options.Within) }

@@ -80,5 +80,5 @@ func (Review) kind() record.StepKind { return record.StepReview }
 
 func (r Review) do(_ context.Context, a *stepRun) {
 	a.Step.Name = r.Question
-	a.subcheck(record.Review, r.Question, "no answer yet").Next = "look at the evidence, and answer with sentproof report"
+	a.subs.Add(record.Review, r.Question, "no answer yet").Next = "look at the evidence, and answer with sentproof report"
 }

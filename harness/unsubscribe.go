@@ -192,7 +192,7 @@ func (o *optOut) checkGet(ctx context.Context, target string) {
 		o.sideEffect(what+" changes nothing", "after it the control got mail, and "+o.mail.recipient+" got none").Next =
 			"act only on a POST: link scanners GET every link of a mail"
 	case !try.ok():
-		o.subchecks = append(o.subchecks, try.subchecks...)
+		o.subs.List = append(o.subs.List, try.subs.List...)
 	}
 }
 
@@ -275,7 +275,7 @@ func (o *optOut) prove(ctx context.Context) {
 	}
 	if o.ok() && o.SendAgain != nil && o.sendAgain(ctx) {
 		if o.awaitSilence(ctx, o.mail.recipient, o.settleWindow()); len(o.Step.Forbidden) > 0 {
-			o.subchecks[len(o.subchecks)-1].Next = "the opt-out was answered and then ignored: store it, and check it before each send"
+			o.subs.List[len(o.subs.List)-1].Next = "the opt-out was answered and then ignored: store it, and check it before each send"
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (r *Runner) Open(ctx context.Context, head *scenario.Scenario, sharedSink f
 		s.values.release()
 		return nil, err
 	}
-	s.run.ActUnseen()
+	s.run.Control().ActUnseen()
 	if s.failed {
 		return nil, &StartError{s.Close(ctx)}
 	}
@@ -97,7 +97,7 @@ func (s *Session) Do(ctx context.Context, outline scenario.Outline, on string) (
 		s.run.Adopt(t.step.Adopt...)
 		return Done{Check: record.Check{Name: "adopt", Status: record.Pass}}, nil
 	}
-	if err := s.run.CheckApp(); err != nil {
+	if err := s.run.Control().CheckApp(); err != nil {
 		s.run.Note(blockedStep(outline))
 		check := record.Check{Name: "the application keeps running", Status: record.Unknown, Want: "a running application", Got: err.Error()}
 		return Done{Result: harness.Result{Failed: true}, Check: check}, nil

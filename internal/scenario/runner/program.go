@@ -70,7 +70,7 @@ func (s *Session) execute(ctx context.Context, r *scenario.Run, stdout, stderr i
 		return o
 	}
 	command := r.Command(r.Args)
-	if command.Env, o.err = s.run.Env(); o.err != nil {
+	if command.Env, o.err = s.run.Control().Env(); o.err != nil {
 		return o
 	}
 	maps.Copy(command.Env, r.Env)

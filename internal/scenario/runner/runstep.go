@@ -20,14 +20,14 @@ import (
 func (s *Session) runProgram(ctx context.Context, outline scenario.Outline, r *scenario.Run) harness.Result {
 	step, began := newStep(outline), time.Now()
 	step.Name = cmp.Or(outline.Name, "run "+filepath.Base(r.Args[0]))
-	step.Started, step.Input = began.Add(s.run.ClockOffset()), inputOf(r)
+	step.Started, step.Input = s.run.Control().Now(), inputOf(r)
 	if r.Again {
-		s.run.NoteHazard(record.HazardReplay)
+		s.run.Control().NoteHazard(record.HazardReplay)
 		r.Exit = cmp.Or(r.Exit, "any")
 	}
 	var decisive *exit
 	var notes []string
-	s.run.Trigger(ctx, func() (failed bool) {
+	s.run.Control().Trigger(ctx, func() (failed bool) {
 		if decisive != nil {
 			notes = append(notes, fmt.Sprintf("it was run once more, since the first time %v", decisive.err))
 		}
@@ -68,7 +68,7 @@ func (s *Session) repeat(ctx context.Context, r *scenario.Run) []*exit {
 	if r.Together {
 		exits := make([]*exit, max(r.Times, 2))
 		for range len(exits) - 1 {
-			s.run.NoteHazard(record.HazardRace)
+			s.run.Control().NoteHazard(record.HazardRace)
 		}
 		var running sync.WaitGroup
 		for i := range exits {
@@ -79,7 +79,7 @@ func (s *Session) repeat(ctx context.Context, r *scenario.Run) []*exit {
 	}
 	exits := []*exit{s.trigger(ctx, r)}
 	for len(exits) < r.Times && !exits[len(exits)-1].unfinished() {
-		s.run.NoteHazard(record.HazardReplay)
+		s.run.Control().NoteHazard(record.HazardReplay)
 		exits = append(exits, s.trigger(ctx, r))
 	}
 	return exits

@@ -60,7 +60,7 @@ func (s *Session) start(ctx context.Context, settings scenario.Settings, options
 	if s.run, err = harness.Start(ctx, options); err != nil {
 		return err
 	}
-	s.run.Conceal(s.binding.Hide)
+	s.run.Control().Conceal(s.binding.Hide)
 	s.settings, s.values.run = settings, s.run
 	for _, path := range settings.Logs {
 		s.logs = append(s.logs, follow(path, s.run.Evidence()))
@@ -121,7 +121,7 @@ func blockedStep(outline scenario.Outline) record.Step {
 // playStep does a step of the file, unless an earlier failure has left it without a meaning.
 func (s *Session) playStep(ctx context.Context, outline scenario.Outline, following []scenario.Outline) {
 	s.catchUp()
-	if s.run.CheckApp() != nil {
+	if s.run.Control().CheckApp() != nil {
 		s.failed, s.triggerPending = true, true
 	}
 	step, err := s.binding.Step(outline, 1)
@@ -192,7 +192,7 @@ func (s *Session) catchUp() {
 }
 
 func (s *Session) stopPrograms() {
-	s.run.StopApp()
+	s.run.Control().StopApp()
 	s.mu.Lock()
 	groups := s.groups
 	s.mu.Unlock()

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/internal/transport/process"
@@ -27,9 +26,9 @@ func (v *values) get(name string) (string, error) {
 	// The clock's values change.
 	switch name {
 	case "clock.now":
-		return time.Now().Add(v.run.ClockOffset()).UTC().Format("2006-01-02T15:04:05.000Z07:00"), nil
+		return v.run.Control().Now().UTC().Format("2006-01-02T15:04:05.000Z07:00"), nil
 	case "clock.offset":
-		return strconv.FormatFloat(v.run.ClockOffset().Seconds(), 'f', -1, 64), nil
+		return strconv.FormatFloat(v.run.Control().Offset().Seconds(), 'f', -1, 64), nil
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()

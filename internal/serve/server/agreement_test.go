@@ -120,7 +120,7 @@ func TestTheTraceOfAnAttachedTestAgreesWithIt(t *testing.T) {
 	const seeded = "admin@example.test"
 	signIn := func(codes int) (*harness.Run, record.Verdict) {
 		run := f.startRun()
-		run.Conceal(strings.NewReplacer("hunter2", "***").Replace)
+		run.Control().Conceal(strings.NewReplacer("hunter2", "***").Replace)
 		fmt.Fprintf(run.Evidence(), `{"evidence":"effect","trace_id":%q,"name":"login","value":"hunter2"}`+"\n", run.TraceID())
 		for range codes {
 			f.send(seeded, "Your code")

@@ -62,12 +62,17 @@ func (c Clock) Convert(logged time.Time) time.Time {
 	if !c.realLogger || logged.After(c.realEnd) {
 		return logged
 	}
+	return c.FromReal(logged)
+}
+
+// FromReal puts a time on the run's clock that was read from a clock that ignored the jumps.
+func (c Clock) FromReal(t time.Time) time.Time {
 	for _, jump := range c.jumps {
-		if logged.After(jump.From) {
-			logged = logged.Add(jump.By)
+		if t.After(jump.From) {
+			t = t.Add(jump.By)
 		}
 	}
-	return logged
+	return t
 }
 
 // Format writes a time in UTC. Once the clock has jumped it counts days from the run's first: "day 2, 09:00".
