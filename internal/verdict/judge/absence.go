@@ -258,3 +258,7 @@ func DescribeFailure(a inbox.Attempt, f inbox.Failure) string {
 	}
 	return text
 }
+
+func covers(noMail record.Step, to string) bool {
+	return len(noMail.Recipients) == 0 || slices.Contains(noMail.Recipients, to)
+}

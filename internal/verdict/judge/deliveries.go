@@ -88,9 +88,12 @@ func (c *judgement) findingChecks() []record.Check {
 
 // Errors returns the findings that fail a message.
 func Errors(findings []inbox.Finding, waive []string) []inbox.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f inbox.Finding) bool {
-		return f.Severity != inbox.SeverityError || slices.Contains(waive, f.Rule)
-	})
+	return where(findings, func(f inbox.Finding) bool { return fails(f, record.Policy{Waive: waive}) })
+}
+
+// fails says whether a finding fails its message: an error does, and under a strict policy a warning.
+func fails(f inbox.Finding, policy record.Policy) bool {
+	return (f.Severity == inbox.SeverityError || f.Severity == inbox.SeverityWarning && policy.Strict) && !slices.Contains(policy.Waive, f.Rule)
 }
 
 // hosted says that the provider would have written the content, so it is not known.

@@ -224,12 +224,13 @@ func CheckFindings(subs *Subchecks, policy record.Policy, findings []inbox.Findi
 	for _, f := range findings {
 		text := fmt.Sprintf("(%s): %s", f.Place, f.Message)
 		switch {
-		case slices.Contains(policy.Waive, f.Rule):
-		case f.Severity == inbox.SeverityError:
-			subs.Add(record.Fail, "a message that is not broken", f.Rule+" "+text).Next = f.Remedy + " Or waive the rule " + f.Rule + "."
-		case f.Severity == inbox.SeverityWarning && policy.Strict:
-			subs.Add(record.Fail, "no warning, as strict asks", f.Rule+" "+text).Next = f.Remedy + " Or waive the rule " + f.Rule + "."
-		case f.Severity == inbox.SeverityWarning:
+		case fails(f, policy):
+			want := "a message that is not broken"
+			if f.Severity == inbox.SeverityWarning {
+				want = "no warning, as strict asks"
+			}
+			subs.Add(record.Fail, want, f.Rule+" "+text).Next = f.Remedy + " Or waive the rule " + f.Rule + "."
+		case f.Severity == inbox.SeverityWarning && !slices.Contains(policy.Waive, f.Rule):
 			subs.Caveats = append(subs.Caveats, record.Caveat{Kind: record.CaveatWarning, Rule: f.Rule, Text: text})
 		}
 	}

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
@@ -31,6 +32,7 @@ type judgement struct {
 	// These are made on first use.
 	linked     *chain
 	waitingFor map[string][]*logLine
+	last       func() lastSteps
 
 	stepFailed bool
 	// pending says that a check may still change with what comes later.
@@ -65,6 +67,7 @@ func newJudgement(rec *record.Record, cache *lineage.Cache) *judgement {
 			c.claimed[claim] = true
 		}
 	}
+	c.last = sync.OnceValue(func() lastSteps { return findLastSteps(c.rec.Steps) })
 	c.indexMail()
 	c.indexAbsence()
 	return c

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/wording"
-	"github.com/sentproof/sentproof/internal/verdict/lineage"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
@@ -155,65 +154,6 @@ func (c *judgement) addressees() []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
-}
-
-// reconsiderSilence holds a no_mail step to the end of the run, unless a later step may have asked for mail.
-func (c *judgement) reconsiderSilence(i int, check *record.Check) {
-	step := c.rec.Steps[i]
-	if !slices.ContainsFunc(c.rec.Steps[i+1:], asksForMail) {
-		for _, d := range c.deliveries {
-			if !c.claimed[d.Delivery] && covers(step, d.Recipient) {
-				c.forbidden[d.Delivery] = true
-				check.Extra = append(check.Extra, d.String())
-			}
-		}
-	}
-	if len(check.Extra) > 0 {
-		check.Status, check.SideEffect, check.Got = record.Fail, true, listOr(check.Extra, "")+", came after the step"
-		check.Looked, check.Next = c.rec.Closed, "find out what sent it"
-		return
-	}
-	// A sender that could not get through has not shown that it would keep silent.
-	for _, r := range c.refusalsOf(step.Recipients) {
-		delivered := func(d *delivery) bool { return !d.message.Received.Before(r.attempt.Started) }
-		if !r.Scripted && !r.attempt.Started.After(step.Ended) && !slices.ContainsFunc(c.deliveries, delivered) {
-			check.Status, check.Got = record.Unknown, "no mail, but "+DescribeFailure(*r.attempt, r.Failure)
-			check.Next = "let the sender's mail through, so that its silence means something"
-		}
-	}
-}
-
-func covers(noMail record.Step, to string) bool {
-	return len(noMail.Recipients) == 0 || slices.Contains(noMail.Recipients, to)
-}
-
-// expectsSilence says whether the test asked for a recipient to get no mail.
-func (c *judgement) expectsSilence(to string) bool {
-	return slices.ContainsFunc(c.rec.Steps, func(s record.Step) bool { return s.Kind == record.StepNoMail && passed(s) && covers(s, to) })
-}
-
-func (c *judgement) provedLater(i int) bool {
-	unproved := c.rec.Steps[i]
-	return slices.ContainsFunc(c.rec.Steps[i+1:], func(s record.Step) bool {
-		switch {
-		case !passed(s):
-			return false
-		case s.Kind == record.StepNoMail:
-			return unproved.Kind == record.StepUnsubscribe && (s.Proves || c.wasAskedAgain(unproved)) &&
-				slices.ContainsFunc(unproved.Recipients, func(to string) bool { return covers(s, to) })
-		default:
-			return s.Proves && (s.Kind == record.StepEffect || s.Kind == record.StepSubmit && unproved.Kind == record.StepClick)
-		}
-	})
-}
-
-// wasAskedAgain finds the signs of a trigger that was no step: mail to someone else, or a new decision.
-func (c *judgement) wasAskedAgain(optOut record.Step) bool {
-	return slices.ContainsFunc(c.deliveries, func(d *delivery) bool {
-		return d.message.Received.After(optOut.Ended) && !slices.Contains(optOut.Recipients, d.Recipient)
-	}) || slices.ContainsFunc(c.lines, func(line record.Evidence) bool {
-		return line.Kind == record.KindDecision && !line.Time.IsZero() && !lineage.LoggedBefore(line.Time, optOut.Ended)
-	})
 }
 
 // pieces lists which of the four pieces of evidence the run had.
