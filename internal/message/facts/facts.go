@@ -76,6 +76,14 @@ func Find(text string) []Fact {
 	return slices.DeleteFunc(s.scan(), func(f Fact) bool { return f.slight })
 }
 
+// Amounts returns those of a text's facts that are amounts of money.
+func Amounts(text string) []Fact {
+	if !newScanner(text).hasUnit() {
+		return nil
+	}
+	return slices.DeleteFunc(Find(text), func(f Fact) bool { return f.Kind != Amount })
+}
+
 // Addresses returns the email addresses in a text, in lower case.
 func Addresses(text string) []string {
 	var found []string

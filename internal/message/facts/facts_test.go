@@ -105,10 +105,14 @@ func TestSentence(t *testing.T) {
 }
 
 func FuzzWhatWasGivenIsNeverInvented(f *testing.F) {
-	for _, seed := range []string{"$1,250.50 on 4 March 2026, 14:30 CET", `{"a":[1e3,"b=%20"]}`, "+1 (555) 010-0100 a@b.example", "2026-03-04T23:30Z"} {
+	for _, seed := range []string{"$1,250.50 on 4 March 2026, 14:30 CET", `{"a":[1e3,"b=%20"]}`, "+1 (555) 010-0100 a@b.example", "2026-03-04T23:30Z",
+		"CHF -5", "5 million dollars", "99 cents", "5,- zł", "𞲰 -5"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		if all := slices.DeleteFunc(Find(text), func(f Fact) bool { return f.Kind != Amount }); len(all) != len(Amounts(text)) {
+			t.Errorf("Amounts misses one of %v", all)
+		}
 		var set Set
 		set.Add(text, Source{})
 		for _, a := range set.Ask(Find(text), 0) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -266,4 +267,22 @@ func groupKeys(text string, international bool) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// hasUnit says whether any digits stand beside what may make them an amount. It is far cheaper than a scan.
+func (s *scanner) hasUnit() bool {
+	const longestBefore = utf8.UTFMax + len(" -")
+	for i := range s.rest {
+		if !isDigit(s.rest[i]) {
+			continue
+		}
+		if !isDigit(s.at(i-1)) && currencyBefore.Match(s.rest[max(i-longestBefore, 0):i]) {
+			return true
+		}
+		after := s.rest[i+1 : min(i+1+reach, len(s.rest))]
+		if !isDigit(s.at(i+1)) && (currencyAfter.Match(after) || centsAfter.Match(after) || scaleAfter.Match(after)) {
+			return true
+		}
+	}
+	return false
 }

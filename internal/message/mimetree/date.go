@@ -48,7 +48,11 @@ func ReadDate(text string) Date {
 	if len(text) > 200 {
 		return Date{}
 	}
-	// Nearly every date ends in an offset, which net/mail reads rightly.
+	// net/mail comes to the commonest layout only after a dozen others.
+	if t, err := time.Parse(time.RFC1123Z, text); err == nil {
+		return checked(Date{t, true, true})
+	}
+	// Nearly every other date ends in an offset too, which net/mail reads rightly.
 	if at := len(text) - len("+0000"); at > 0 && (text[at] == '+' || text[at] == '-') {
 		if t, err := mail.ParseDate(text); err == nil && text[at-1] == ' ' && !strings.ContainsAny(text[at:], ")") {
 			return checked(Date{t, true, true})

@@ -15,6 +15,9 @@ var labels = map[string]bool{
 // LearnProse is [Masker.Learn] for what people read, where a label and its value may be in two cells or on two lines.
 func (m *Masker) LearnProse(text string) {
 	m.Learn(text)
+	if !mayHoldLabel(text) {
+		return
+	}
 	// waiting says that a label came last, and alone that it ended a short line.
 	waiting, isPassword, alone := false, false, false
 	for line := range strings.Lines(strings.ReplaceAll(text, "：", ": ")) {
@@ -35,6 +38,16 @@ func (m *Masker) LearnProse(text string) {
 			}
 		}
 	}
+}
+
+func mayHoldLabel(text string) bool {
+	text = strings.ToLower(text)
+	for label := range labels {
+		if strings.Contains(text, label) {
+			return true
+		}
+	}
+	return false
 }
 
 // looksLikePassword takes a plain word only if it has a line to itself, below its label.

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -141,11 +142,17 @@ func nestedTokens(s string, from, to int) (found []span) {
 	return found
 }
 
-var (
-	announcesToken = regexp.MustCompile(`reset|passw|verif|confirm|activat|invit|magic|token|login|sign-?in|auth|recover|unlock|unsub`).MatchString
-	isFileName     = regexp.MustCompile(`\.(png|jpe?g|gif|svg|webp|ico|css|js|woff2?)$`).MatchString
-	isSlug         = regexp.MustCompile(`^([a-z]+[-_])+\d{1,4}$`).MatchString
-)
+func announcesToken(part string) bool {
+	return slices.ContainsFunc([]string{
+		"reset", "passw", "verif", "confirm", "activat", "invit", "magic", "token", "login", "signin", "sign-in", "auth", "recover", "unlock", "unsub",
+	}, func(stem string) bool { return strings.Contains(part, stem) })
+}
+
+func isFileName(part string) bool {
+	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico", ".css", ".js", ".woff", ".woff2"}, path.Ext(part))
+}
+
+var isSlug = regexp.MustCompile(`^([a-z]+[-_])+\d{1,4}$`).MatchString
 
 func isDigit(c byte) bool    { return '0' <= c && c <= '9' }
 func isUpper(c byte) bool    { return 'A' <= c && c <= 'Z' }

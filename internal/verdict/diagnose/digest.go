@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sentproof/sentproof/inbox"
@@ -37,13 +38,17 @@ type Digest struct {
 // sum is a checksum. Zero stands for nothing.
 type sum uint64
 
+var sumBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func sumOf(parts ...string) sum {
-	h := sha256.New()
+	buffer := sumBuffers.Get().(*[]byte)
+	defer sumBuffers.Put(buffer)
+	*buffer = (*buffer)[:0]
 	for _, part := range parts {
-		h.Write(binary.AppendUvarint(nil, uint64(len(part))))
-		h.Write([]byte(part))
+		*buffer = append(binary.AppendUvarint(*buffer, uint64(len(part))), part...)
 	}
-	return sum(binary.BigEndian.Uint64(h.Sum(nil)))
+	hash := sha256.Sum256(*buffer)
+	return sum(binary.BigEndian.Uint64(hash[:]))
 }
 
 const maxSubject = 300
@@ -118,14 +123,14 @@ var filingHeader = regexp.MustCompile(`(?i)^(status|lines|content-length|x-(stat
 
 func identityOf(header inbox.Header, raw []byte) (identity, body sum) {
 	_, text, _ := bytes.Cut(bytes.ReplaceAll(raw, []byte("\r"), nil), []byte("\n\n"))
-	parts := []string{strings.ReplaceAll(string(bytes.TrimSpace(text)), ">From ", "From ")}
-	body = sumOf(parts...)
+	body = sumOf(strings.ReplaceAll(string(bytes.TrimSpace(text)), ">From ", "From "))
+	parts := make([]string, 0, 2*len(header))
 	for _, field := range header {
 		if !filingHeader.MatchString(field.Name) {
 			parts = append(parts, field.Name, strings.Join(strings.Fields(field.Value), " "))
 		}
 	}
-	return sumOf(parts...), body
+	return sumOf(parts...) ^ body, body
 }
 
 // route is what the Received headers say.

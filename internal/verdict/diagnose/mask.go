@@ -33,29 +33,39 @@ func (m masker) text(s string) string {
 			return groups
 		})
 	}
-	words := strings.Fields(s)
-	for i, w := range words {
-		if strings.Contains(w, "://") {
-			if at := urlStart.FindStringIndex(w); at != nil {
-				words[i] = w[:at[0]] + m.url(w[at[0]:])
-				continue
-			}
+	var out strings.Builder
+	out.Grow(len(s))
+	var before [3]string
+	for w := range strings.FieldsSeq(s) {
+		if out.Len() > 0 {
+			out.WriteByte(' ')
 		}
-		if len(w) < 12 && !m.holdsKnown(w) {
-			continue
-		}
-		words[i] = word.ReplaceAllStringFunc(w, func(part string) string {
-			if m.isKnown(part) || isToken(part) && !followsReference(words[:i]) {
-				return masked
-			}
-			return part
-		})
+		w = m.word(w, before)
+		out.WriteString(w)
+		before = [...]string{before[1], before[2], w}
 	}
-	return strings.Join(words, " ")
+	return out.String()
+}
+
+func (m masker) word(w string, before [3]string) string {
+	if strings.Contains(w, "://") {
+		if at := urlStart.FindStringIndex(w); at != nil {
+			return w[:at[0]] + m.url(w[at[0]:])
+		}
+	}
+	if len(w) < 12 && !m.holdsKnown(w) {
+		return w
+	}
+	return word.ReplaceAllStringFunc(w, func(part string) string {
+		if m.isKnown(part) || isToken(part) && !followsReference(before[:]) {
+			return masked
+		}
+		return part
+	})
 }
 
 func followsReference(before []string) bool {
-	for _, w := range slices.Backward(before[max(0, len(before)-3):]) {
+	for _, w := range slices.Backward(before) {
 		if !filler.MatchString(w) {
 			return reference.MatchString(w)
 		}
@@ -117,20 +127,19 @@ func (m masker) url(url string) string {
 
 func isNumber(s string) bool { return strings.Trim(s, "0123456789") == "" }
 
-var (
-	uuid    = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-	longHex = regexp.MustCompile(`(?i)^[0-9a-f]{8,}$`)
-)
+var uuid = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+func isLongHex(s string) bool { return len(s) >= 8 && strings.Trim(s, "0123456789abcdefABCDEF") == "" }
 
 // isToken says whether a word of the text is too random for a person to read.
 func isToken(s string) bool {
-	return len(s) >= 12 && !isNumber(s) && (uuid.MatchString(s) || longHex.MatchString(s) || churn(s) >= 4) ||
+	return len(s) >= 12 && !isNumber(s) && (churn(s) >= 4 || isLongHex(s) || strings.Count(s, "-") >= 4 && uuid.MatchString(s)) ||
 		len(s) >= 20 && !isNumber(s) && (churn(s) >= 2 || unpronounceable(s))
 }
 
 // isLinkToken is bolder than isToken, since nobody reads links. It keeps "41", "order41" and "INV-2026-0041".
 func isLinkToken(s string) bool {
-	return isToken(s) || len(s) >= 6 && !isNumber(s) && (churn(s) >= 2 || longHex.MatchString(s))
+	return isToken(s) || len(s) >= 6 && !isNumber(s) && (churn(s) >= 2 || isLongHex(s))
 }
 
 // churn counts the turns that words and numbered names seldom take: from a

@@ -30,7 +30,7 @@ type Graph struct {
 
 	// A record's lines are kept whole and in order. Added ones are packed, in any order.
 	whole  []record.Evidence
-	packed []string
+	packed packedLines
 	// long keeps packed lines with many recipients unpacked, as each recipient's mail asks for them.
 	long  map[int]*record.Evidence
 	index index
@@ -85,19 +85,19 @@ const longList = 16
 // Add packs a line into a graph that has no record.
 func (g *Graph) Add(e record.Evidence) {
 	e = g.Normal(e)
-	i := len(g.packed)
-	g.packed = append(g.packed, pack(&e))
+	i := g.Len()
+	g.packed.add(&e)
 	if len(e.Recipients) > longList {
 		if g.long == nil {
 			g.long = map[int]*record.Evidence{}
 		}
-		g.long[i] = unpack(g.packed[i])
+		g.long[i] = g.packed.line(i)
 	}
 	g.file(&e, i)
 }
 
 // Len returns the number of lines.
-func (g *Graph) Len() int { return len(g.whole) + len(g.packed) }
+func (g *Graph) Len() int { return len(g.whole) + len(g.packed.starts) }
 
 // Line returns the line with an index.
 func (g *Graph) Line(i int) Line {
@@ -107,7 +107,7 @@ func (g *Graph) Line(i int) Line {
 	if e, ok := g.long[i]; ok {
 		return Line{e, i}
 	}
-	return Line{unpack(g.packed[i]), i}
+	return Line{g.packed.line(i), i}
 }
 
 // Evidence returns the lines of a record, in order.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
@@ -21,8 +22,32 @@ func texts(e *record.Evidence) [17]*string {
 	}
 }
 
-func pack(e *record.Evidence) string {
-	b := make([]byte, 0, 256)
+// packedLines holds lines end to end in blocks, which leaves the garbage collector next to nothing to look through.
+type packedLines struct {
+	blocks []*strings.Builder
+	starts []struct{ block, offset int32 }
+	buffer []byte
+}
+
+const blockSize = 64 << 10
+
+func (p *packedLines) add(e *record.Evidence) {
+	p.buffer = pack(p.buffer[:0], e)
+	last := len(p.blocks) - 1
+	if last < 0 || p.blocks[last].Len()+len(p.buffer) > p.blocks[last].Cap() {
+		p.blocks, last = append(p.blocks, new(strings.Builder)), last+1
+		p.blocks[last].Grow(max(blockSize, len(p.buffer)))
+	}
+	p.starts = append(p.starts, struct{ block, offset int32 }{int32(last), int32(p.blocks[last].Len())})
+	p.blocks[last].Write(p.buffer)
+}
+
+func (p *packedLines) line(i int) *record.Evidence {
+	start := p.starts[i]
+	return unpack(p.blocks[start.block].String()[start.offset:])
+}
+
+func pack(b []byte, e *record.Evidence) []byte {
 	for _, n := range []int64{
 		e.Time.Unix(), int64(e.Time.Nanosecond()), int64(e.Attempt),
 		int64(crc32.ChecksumIEEE(e.Data)), int64(len(e.Recipients)),
@@ -35,7 +60,7 @@ func pack(e *record.Evidence) string {
 	for _, to := range e.Recipients {
 		b = appendText(b, to)
 	}
-	return string(b)
+	return b
 }
 
 func appendText(b []byte, text string) []byte {

@@ -39,11 +39,11 @@ func amountsDiffer(c inbox.Content) []inbox.Finding {
 	if c.HTML == "" || c.Text == "" {
 		return nil
 	}
-	inText := amountsIn(c.Text)
+	inText := facts.Amounts(c.Text)
 	if len(inText) == 0 {
 		return nil
 	}
-	inHTML := amountsIn(c.Visible)
+	inHTML := facts.Amounts(c.Visible)
 	onlyText, onlyHTML := lacking(c.Visible, inText), lacking(c.Text, inHTML)
 	if (onlyText == nil || onlyHTML == nil) && (len(inText) != len(inHTML) || onlyText == nil && onlyHTML == nil) {
 		return nil
@@ -55,10 +55,6 @@ func amountsDiffer(c inbox.Content) []inbox.Finding {
 	f := warning(finding.PartsDiffer, place, "%q has an amount that %s does not give", only.Sentence(), other)
 	f.Remedy = "Render both parts from the same data."
 	return []inbox.Finding{f}
-}
-
-func amountsIn(text string) []facts.Fact {
-	return slices.DeleteFunc(facts.Find(text), func(f facts.Fact) bool { return f.Kind != facts.Amount })
 }
 
 // lacking returns the first of the amounts whose value a text does not have, or nil.
