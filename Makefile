@@ -7,26 +7,26 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 FUZZTIME ?= 2m
 INTEROP = $(shell grep -rl --include='*_test.go' '^//go:build interop' internal | xargs -n1 dirname | sort -u | sed 's,^,./,')
 
-.PHONY: build test race interop lint clients dist dist-check bench fuzz soak mutate
+.PHONY: build test race interop lint clients dist dist-sample dist-check bench fuzz soak mutate
 
 build:
 	go build -o bin/sentproof ./cmd/sentproof
 
-# Needs only Go.
+# Needs only Go. Vetting is left to lint, here and below.
 test:
-	go test ./...
+	go test -vet=off ./...
 
 race:
-	CGO_ENABLED=1 go test -race -shuffle=on -timeout 30m ./...
+	CGO_ENABLED=1 go test -vet=off -race -shuffle=on -timeout 30m ./...
 
 # Needs the programs that .ci/install installs, and ../shared/corpus.
 interop:
-	go test -tags interop -count=1 -timeout 30m $(INTEROP)
+	go test -vet=off -tags interop -count=1 -parallel 4 -timeout 30m $(INTEROP)
 
 lint:
 	go vet -tags interop ./...
 	go mod tidy -diff
-	golangci-lint run --timeout 20m
+	GOGC=300 golangci-lint run --timeout 20m
 
 clients:
 	.ci/clients
@@ -35,8 +35,10 @@ clients:
 dist:
 	packaging/dist
 
-dist-check:
+dist-sample:
 	PLATFORMS="linux/amd64 darwin/arm64 windows/amd64" packaging/dist
+
+dist-check: dist-sample
 	.ci/dist-check
 
 bench: build

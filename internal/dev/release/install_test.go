@@ -16,10 +16,11 @@ func TestInstallFromAGitURL(t *testing.T) {
 	root := t.TempDir()
 	repository := filepath.Join(root, "sentproof.git")
 	downloads := filepath.Join(strings.TrimSpace(run(t, root, nil, "go", "env", "GOMODCACHE")), "cache", "download")
-	// With -trimpath the dependencies are not compiled again for the new module cache.
+	// With the Makefile's -trimpath, the dependencies are not compiled again for the new module cache.
 	env := []string{
 		"GIT_URL=file://" + repository, "GIT_CONFIG_GLOBAL=" + filepath.Join(root, "gitconfig"), "GOBIN=" + root,
-		"GOMODCACHE=" + filepath.Join(root, "modules"), "GOFLAGS=-modcacherw -trimpath", "GOPROXY=file://" + downloads, "GOSUMDB=off", "CGO_ENABLED=0",
+		"GOMODCACHE=" + filepath.Join(root, "modules"),
+		"GOFLAGS=-modcacherw " + os.Getenv("GOFLAGS"), "GOPROXY=file://" + downloads, "GOSUMDB=off", "CGO_ENABLED=0",
 	}
 	run(t, root, env, "git", "init", "-q", "--bare", "-b", "main", repository)
 	git := []string{"git", "--git-dir", repository, "--work-tree", ".", "-c", "user.name=test", "-c", "user.email=test@example.test"}
