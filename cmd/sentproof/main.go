@@ -115,13 +115,6 @@ Examples:
 
 Exit status: 0 complete, 1 partial, 2 wrong call or invalid file, 3 unverified, 4 side effect.`
 
-// limitGarbage is for commands whose heap is large and cheap to scan. The user's GOGC wins.
-func limitGarbage(percent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
-}
-
 // release is the version that "make dist" stamps.
 var release string
 

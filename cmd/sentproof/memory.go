@@ -8,6 +8,21 @@ import (
 	"time"
 )
 
+// limitGarbage is for serve, whose heap is large and cheap to scan, and cheapest with its mail on disk. The user's GOGC wins.
+// The ballast keeps a small heap from being collected all the time. It is never touched, so it takes no memory.
+func limitGarbage(onDisk bool) (ballast []byte) {
+	const leastGarbage = 6 << 20
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	percent := 25
+	if onDisk {
+		percent = 10
+	}
+	debug.SetGCPercent(percent)
+	return make([]byte, leastGarbage*100/percent)
+}
+
 // memoryBudget is what diagnose may take before it spends time to save memory.
 const memoryBudget = 250 << 20
 

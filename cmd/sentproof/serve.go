@@ -72,10 +72,7 @@ func (c *serveCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	// The ballast is never touched, so it takes no memory. It keeps a small heap from being collected all the time.
-	ballast := make([]byte, 24<<20)
-	defer runtime.KeepAlive(ballast)
-	limitGarbage(25)
+	defer runtime.KeepAlive(limitGarbage(c.Data != ""))
 	s, err := server.Start(config)
 	if err != nil {
 		return err
