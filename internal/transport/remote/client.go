@@ -3,7 +3,6 @@ package remote
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +31,8 @@ const (
 	answerTime = pollTime + 15*time.Second
 	maxProblem = 4096
 )
+
+var retryPauses = []time.Duration{0, 25 * time.Millisecond, 100 * time.Millisecond}
 
 // Client is attached to one server. It is an [inbox.Source], safe for concurrent use.
 type Client struct {
@@ -202,11 +203,39 @@ func (c *Client) PostRun(ctx context.Context, packed json.RawMessage) error {
 // Close lets go of the client's connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
+// call asks again where that is harmless, since behind a balancer another replica stands in for one that has stopped.
 func (c *Client) call(ctx context.Context, method, route string, params url.Values, body []byte, answer any) error {
+	pauses := retryPauses
+	if method == http.MethodPost && route == "faults" {
+		pauses = nil // it might be armed twice
+	}
+	for i := 0; ; i++ {
+		passing, err := c.try(ctx, method, route, params, body, answer)
+		if passing && i < len(pauses) {
+			c.http.CloseIdleConnections() // they may lead to the same replica
+			select {
+			case <-time.After(pauses[i]):
+				continue
+			case <-ctx.Done():
+			}
+		}
+		switch {
+		case err == nil || ctx.Err() == nil:
+			return err
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return fmt.Errorf("sentproof serve at %s did not answer in time: %w", c.base, ctx.Err())
+		default:
+			return ctx.Err()
+		}
+	}
+}
+
+// try makes one request, and says whether its failure may be a passing one.
+func (c *Client) try(ctx context.Context, method, route string, params url.Values, body []byte, answer any) (passing bool, err error) {
 	target := c.base.String() + "/api/v1/" + route + "?" + params.Encode()
 	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return false, err
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
@@ -217,20 +246,26 @@ func (c *Client) call(ctx context.Context, method, route string, params url.Valu
 	}
 	res, err := c.http.Do(req)
 	if err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("cannot reach sentproof serve at %s: %w", c.base, errors.Unwrap(err)))
+		return !os.IsTimeout(err), fmt.Errorf("cannot reach sentproof serve at %s: %w", c.base, errors.Unwrap(err))
 	}
 	defer res.Body.Close()
 	if res.StatusCode != http.StatusOK {
-		return c.refusal(res)
+		return isUnavailable(res.StatusCode), c.refusal(res)
 	}
 	data, err := io.ReadAll(res.Body)
-	if err == nil && answer != nil {
-		err = json.Unmarshal(data, answer)
-	}
 	if err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%s does not answer as sentproof serve does: %w", c.base, err))
+		return true, fmt.Errorf("the answer of sentproof serve at %s was cut off: %w", c.base, err)
 	}
-	return nil
+	if answer != nil {
+		if err := json.Unmarshal(data, answer); err != nil {
+			return false, fmt.Errorf("%s does not answer as sentproof serve does: %w", c.base, err)
+		}
+	}
+	return false, nil
+}
+
+func isUnavailable(status int) bool {
+	return status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout
 }
 
 func (c *Client) refusal(res *http.Response) error {
@@ -238,9 +273,12 @@ func (c *Client) refusal(res *http.Response) error {
 	switch {
 	case res.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s wants the right user and password: put them in the URL, or in %s as user:password", c.base, AuthVariable)
-	case json.NewDecoder(io.LimitReader(res.Body, maxProblem)).Decode(&problem) != nil || problem.Error == "":
-		return fmt.Errorf("%s answered with status %d: is it the HTTP address of sentproof serve?", c.base, res.StatusCode)
-	default:
+	case json.NewDecoder(io.LimitReader(res.Body, maxProblem)).Decode(&problem) == nil && problem.Error != "":
 		return fmt.Errorf("%s: %s", c.base, problem.Error)
+	case isUnavailable(res.StatusCode):
+		return fmt.Errorf("%s answered with status %d: a proxy in front of sentproof serve finds no server that is ready; see the server's log",
+			c.base, res.StatusCode)
+	default:
+		return fmt.Errorf("%s answered with status %d: is it the HTTP address of sentproof serve?", c.base, res.StatusCode)
 	}
 }

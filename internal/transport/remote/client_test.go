@@ -1,17 +1,21 @@
 package remote
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/smtpsink"
 )
 
 // The tests of internal/serve/server run the client against the real server. These are about servers that misbehave.
@@ -40,6 +44,7 @@ func TestAttachSaysWhatIsWrongAndShowsNoPassword(t *testing.T) {
 		"127.0.0.1:8025":                          "must look like",
 		"http://qa:1/s3cret@127.0.0.1:8025":       "percent-encoded",
 		answering(t, 404, "404 page not found"):   "is it the HTTP address",
+		answering(t, 503, "<html>"):               "finds no server that is ready",
 		answering(t, 302, ""):                     "status 302",
 		answering(t, 200, "<html>"):               "does not answer as sentproof serve does",
 		answering(t, 200, `{"format": 2}`):        "speaks format 2",
@@ -90,5 +95,34 @@ func TestNewestKeepsTheLastVersionOfEachAttempt(t *testing.T) {
 	got := Newest([]inbox.Attempt{{ID: "a"}, {ID: "b"}, {ID: "a", User: "later"}})
 	if len(got) != 2 || got[0].ID != "b" || got[1].User != "later" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAReplicaThatStopsIsPassedOverWhereAskingAgainIsHarmless(t *testing.T) {
+	for name, fail := range map[string]http.HandlerFunc{
+		"stopping": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
+		"killed":   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"cut off":  func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") },
+	} {
+		var requests atomic.Int64
+		client, err := Attach(t.Context(), serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if requests.Add(1)%2 == 1 {
+				fail(w, r)
+				return
+			}
+			io.WriteString(w, sink)
+		}))
+		testkit.Must(t, err)
+		_, err = client.InFlight(t.Context())
+		testkit.Must(t, errors.Join(err, client.PostRun(t.Context(), []byte("{}"))))
+		_, err = client.Inject(t.Context(), smtpsink.Fault{})
+		testkit.Equal(t, name+": a fault is sent once", err != nil && requests.Load() == 7, true)
+
+		late, cancel := context.WithTimeout(t.Context(), 0)
+		_, err = client.InFlight(late)
+		cancel()
+		testkit.Refused(t, err, "did not answer in time")
+		testkit.Equal(t, "it is the deadline", errors.Is(err, context.DeadlineExceeded), true)
+		client.Close()
 	}
 }
