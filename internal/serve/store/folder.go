@@ -89,7 +89,8 @@ func openFolder(options Options) (*local, error) {
 	if err != nil {
 		_ = f.close()
 		if err = f.explain(err); errors.Is(err, ErrFull) {
-			err = fmt.Errorf("%w; nothing is lost: free some room on it, or move the folder, and start again", err)
+			err = fmt.Errorf("%w; nothing is lost: free a few MB on it or move the folder, and start again; "+
+				"or delete the folder, if its mail is not wanted", err)
 		}
 		return nil, err
 	}

@@ -68,8 +68,8 @@ func (f *folder) finishMigration(options Options) error {
 	}
 	// This lets the file give back the room of deleted mail. It needs room for a copy, and the folder works without it.
 	options.Log.Info("compacting the data folder")
-	if _, err := f.writer.Exec("PRAGMA auto_vacuum = INCREMENTAL; VACUUM"); err != nil {
-		options.Log.Warn("the data folder was not compacted, so it will reuse the room of deleted mail and not give it back", "error", err)
+	if err := f.compact(); err != nil {
+		options.Log.Warn("the data folder was not compacted, so it reuses the room of deleted mail, and gives it back only once the disk is full and most of the mail is deleted", "error", err)
 	}
 	if err := f.checkpoint("TRUNCATE"); err != nil {
 		return err

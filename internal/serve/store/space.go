@@ -115,10 +115,16 @@ func (f *folder) makeRoom() error {
 		f.releaseReserve()
 		err = cmp.Or(f.shrink(), f.foldLog("TRUNCATE"))
 	}
-	if err = cmp.Or(err, f.reserveFor(0)); err != nil {
-		return err
+	if err = cmp.Or(err, f.reserveFor(0)); err == nil {
+		err = f.probe()
 	}
-	return f.probe()
+	if err == nil {
+		return nil
+	}
+	if compacted, compactErr := f.compactIfEmptied(); !compacted {
+		return cmp.Or(compactErr, err)
+	}
+	return f.makeRoom()
 }
 
 func (f *folder) freePages() (free int, err error) {
@@ -193,19 +199,23 @@ func (f *folder) reserveFor(write int64) error {
 	if f.space.reserved >= want {
 		return nil
 	}
-	want += f.space.logLimit / 2 // so that it grows seldom
-	file, err := os.OpenFile(filepath.Join(f.dir, reserveFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err == nil {
-		// Zeros would take no room on a disk that compresses.
-		var n int64
-		n, err = io.CopyN(file, rand.Reader, want-f.space.reserved)
-		f.space.reserved += n
-		err = cmp.Or(err, file.Close())
-	}
-	if err != nil && f.space.reserved < 2*f.space.logLimit+write {
+	// It takes more than that, so that it grows seldom.
+	if err := f.growReserve(want + f.space.logLimit/2); f.space.reserved < want {
 		return f.explain(fmt.Errorf("%w: %w", ErrFull, err))
 	}
 	return nil
+}
+
+// growReserve keeps what room it gets, even if that is not all.
+func (f *folder) growReserve(size int64) error {
+	file, err := os.OpenFile(filepath.Join(f.dir, reserveFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	// Zeros would take no room on a disk that compresses.
+	n, err := io.CopyN(file, rand.Reader, max(size-f.space.reserved, 0))
+	f.space.reserved += n
+	return cmp.Or(err, file.Close())
 }
 
 func (f *folder) releaseReserve() {
