@@ -137,6 +137,10 @@ func (f Finder) match(ctx context.Context, q Query, selection store.Selection, c
 		if !c.negated || c.term == nil || err != nil {
 			continue
 		}
+		if len(found.Cursors) <= few {
+			found.Exact = false // the term may be in most of the mail
+			break
+		}
 		var excluded matches
 		excluded.Matches, err = index.Match(ctx, selection.After, store.Term{In: c.term.In, Text: c.term.Text, Excludes: true})
 		if excluded.Exact && c.exact && excluded.Through >= found.Through {
