@@ -5,6 +5,7 @@ package interop
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -129,7 +130,20 @@ func TestReplicasAreOneServer(t *testing.T) {
 		testkit.Contains(t, b.call(t, "GET /api/v1/in-flight", ""), `"attempts":[]`)
 	})
 	t.Run("while the database is away nothing looks empty", func(t *testing.T) {
+		expectNoMail := func() func() string {
+			run, err := harness.Start(t.Context(), harness.Options{Server: b.URL, Settle: time.Millisecond, Within: 200 * time.Millisecond})
+			testkit.Must(t, err)
+			return func() string {
+				run.Do(t.Context(), harness.Label{}, harness.NoMail{})
+				_, verdict := run.Close(t.Context())
+				text, _ := json.Marshal(verdict)
+				return string(text)
+			}
+		}
+		endsMeanwhile, endsAfterwards := expectNoMail(), expectNoMail()
+		testkit.Must(t, a.send("old@example.test", "Before", "X-Trace-ID: before"))
 		testkit.Must(t, postgres.Stop("fast"))
+		testkit.Contains(t, endsMeanwhile(), `"state":"unverified"`, "cannot be used")
 		err := a.send("ana@example.test", "Lost")
 		refusal, _ := errors.AsType[*textproto.Error](err)
 		testkit.Equal(t, fmt.Sprint("the class of ", err), refusal != nil && refusal.Code/100 == 4, true)
@@ -144,6 +158,10 @@ func TestReplicasAreOneServer(t *testing.T) {
 		eventually(t, func() bool { return a.send("ana@example.test", "Back") == nil })
 		eventually(t, func() bool { return strings.Contains(b.call(t, "GET /api/v1/wait?query=subject:back", ""), "200 OK") })
 		testkit.Contains(t, b.call(t, "GET /readyz", ""), "200 OK")
+		testkit.Contains(t, endsAfterwards(), `"state":"unverified"`, "may have turned senders away")
+		testkit.Contains(t, b.call(t, "GET /api/v1/traces/before?drained=true", ""), "may have turned senders away")
+		testkit.Contains(t, a.call(t, "GET /api/v1/in-flight", ""), "200 OK") // by which it has recorded the outage too
+		testkit.Contains(t, expectNoMail()(), `"state":"complete"`)
 		b.kill()
 		testkit.Contains(t, b.log.String(), "the database is away")
 		testkit.Equal(t, "the password is in the log", strings.Contains(b.log.String(), postgres.Password), false)

@@ -32,11 +32,13 @@ type Store interface {
 	search.Store
 	engine.Index
 	store.Editor
+	store.TraceLister
 	store.Recorder
 	smtpsink.Ledger
 	AddWith(key string, value []byte, keep time.Duration, attempt inbox.Attempt, delivered ...inbox.Message) error
 	// Ready says why the store cannot take mail, or returns nil.
 	Ready(context.Context) error
+	RecordOutage(context.Context) error
 	Close() error
 }
 
@@ -121,7 +123,10 @@ func (s *Server) start() error {
 	if err := s.startSink(smtpAddr, certificate); err != nil {
 		return err
 	}
-	s.traces = &traces.Keeper{Store: s.store, TraceHeaders: c.Store.TraceHeaders, Flights: s.flights, Tools: c.Tools}
+	s.traces = &traces.Keeper{Store: s.store, TraceHeaders: c.Store.TraceHeaders, Flights: s.flights, Tools: c.Tools, Shared: c.isReplica()}
+	if c.isReplica() {
+		s.keep(s.traces.KeepSpansTogether)
+	}
 	publish := func(path, contentType string, body []byte) (string, error) {
 		return s.addrs.URL + path, s.sink.Publish(path, contentType, body)
 	}

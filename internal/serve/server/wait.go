@@ -92,6 +92,7 @@ func (s *Server) arrivals(ctx context.Context, matches []store.Item) (found arri
 }
 
 func (s *Server) describe(x *exchange) error {
+	_ = s.store.RecordOutage(x.r.Context()) // one that is over is not this client's
 	stats, err := s.store.Stats(x.r.Context())
 	if err != nil {
 		return err
@@ -138,6 +139,10 @@ func (s *Server) waitForChange(x *exchange) error {
 func (s *Server) inFlight(x *exchange) error {
 	if s.after(x); x.err != nil {
 		return x.err
+	}
+	// A test asks this before it concludes that no more mail came.
+	if err := s.store.RecordOutage(x.r.Context()); err != nil {
+		return err
 	}
 	open, err := s.flights(x.r.Context())
 	if err != nil {

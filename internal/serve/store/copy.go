@@ -23,7 +23,7 @@ func Copy(ctx context.Context, dir, database string, log *slog.Logger) (Stats, e
 	if _, err := os.Stat(filepath.Join(dir, databaseFile)); err != nil {
 		return Stats{}, fmt.Errorf("%s is no data folder: %w", dir, err)
 	}
-	to, err := openPostgres(options, new(signal))
+	to, err := openPostgres(options, new(signal), new(outage))
 	if err != nil {
 		return Stats{}, err
 	}

@@ -5,11 +5,14 @@ package store
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/testkit"
+	"github.com/sentproof/sentproof/internal/verdict/engine"
 )
 
 // limitFiles stands in for a full disk. The limit is the whole process's, so no test of this package runs in parallel.
@@ -93,4 +96,39 @@ func TestAFullDiskCanBeClearedFromInside(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 	}
+}
+
+func TestAFullDiskLeavesALossThatIsAnyones(t *testing.T) {
+	s := open(t, Options{Dir: t.TempDir()})
+	lift := limitFiles(t)
+	deliver(t, s, "a", "t")
+	testkit.Must(t, s.RecordOutage(t.Context()))
+	equal(t, "losses while there is room", len(lost(t, s, inbox.Query{})), 0)
+	fillDisk(t, s, "m")
+	wantError(t, s.RecordOutage(t.Context()), "the disk is full")
+	lift()
+	testkit.Must(t, s.RecordOutage(t.Context()))
+	end := stats(t, s).End
+	testkit.Must(t, s.RecordOutage(t.Context()))
+	equal(t, "it is recorded once", stats(t, s).End, end)
+	last := read(t, s, inbox.Query{After: end - 1}).Lost
+	equal(t, "the last record is an outage", len(last) == 1 && IsOutage(last[0]) && engine.LossItem(last[0]).IsAnyones(), true)
+}
+
+func TestAFolderThatWasNeverCompactedGivesBackItsRoom(t *testing.T) {
+	options := Options{Dir: t.TempDir()}
+	s := open(t, options)
+	must(folderOf(s).writer.Exec("PRAGMA auto_vacuum = NONE; VACUUM"))(t) // as a migration on a full disk leaves it
+	attempt, message := mailFor("large", "t")
+	message.Raw = append(message.Raw, make([]byte, 6<<20)...)
+	testkit.Must(t, s.Add(attempt, message))
+	deliver(t, s, "kept", "t")
+	must(s.Delete(t.Context(), 1))(t)
+	testkit.Must(t, s.Close())
+
+	limitFiles(t)
+	s = open(t, options)
+	deliver(t, s, "new", "t")
+	equal(t, "stored", ids(t, s, items(t, s, Selection{})), "kept new")
+	equal(t, "the file has shrunk", must(os.Stat(filepath.Join(options.Dir, databaseFile)))(t).Size() < 1<<20, true)
 }

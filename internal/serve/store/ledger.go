@@ -22,18 +22,19 @@ type ledgerEntry struct {
 
 // Get returns the ledger's value under a key, or nil if it has none or that has expired.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
-	return s.backend.value(ctx, key)
+	value, err := s.backend.value(ctx, key)
+	return value, s.outage.noting(err)
 }
 
 // Update replaces the value under a key while no one else can write, and keeps it for a time. Nil removes it.
 func (s *Store) Update(ctx context.Context, key string, keep time.Duration, change func(old []byte) []byte) error {
-	return s.write(ctx, func(p *plan) error {
+	return s.outage.noting(s.write(ctx, func(p *plan) error {
 		old, err := p.store.value(ctx, key)
 		if err == nil {
 			p.ledger = append(p.ledger, ledgerEntry{key, change(old), time.Now().Add(keep)})
 		}
 		return err
-	})
+	}))
 }
 
 // AddWith is [Store.Add] together with a write to the ledger. Both last, or neither does.

@@ -30,9 +30,11 @@ func (r pgReader) run(ctx context.Context, batch *pgx.Batch) error {
 }
 
 func (r pgReader) send(ctx context.Context, batch *pgx.Batch) error {
-	limited, cancel := context.WithTimeout(ctx, queryTimeout+time.Duration(batch.Len())*statementTime)
-	defer cancel()
-	return r.conn.SendBatch(limited, batch).Close()
+	return r.sendWithin(ctx, queryTimeout+time.Duration(batch.Len())*statementTime, batch)
+}
+
+func (r pgReader) sendWithin(ctx context.Context, limit time.Duration, batch *pgx.Batch) error {
+	return r.db.within(ctx, limit, func(ctx context.Context) error { return r.conn.SendBatch(ctx, batch).Close() })
 }
 
 // each has a query scan each of its rows into the targets, and then call visit.
@@ -116,8 +118,12 @@ func (f filter) sql() (clauses string, args []any, order string) {
 	const lookUp = " k, LATERAL (SELECT * FROM sentproof_catalog WHERE cursor = k.cursor OFFSET 0) c WHERE "
 	switch order = "k.cursor"; {
 	case len(keys) > 0:
-		clauses = fmt.Sprintf("FROM sentproof_keys%sk.hash = %s AND c.key_hashes || c.tag_hashes @> %s AND ",
-			lookUp, arg(hashes(keys[0])[0]), arg(hashes(keys...)))
+		all := arg(hashes(keys...)) + "::bigint[]"
+		rarest := "(" + all + ")[1]"
+		if len(keys) > 1 {
+			rarest = "(SELECT h FROM unnest(" + all + ") h ORDER BY (SELECT count(*) FROM (SELECT FROM sentproof_keys WHERE hash = h LIMIT 500) n) LIMIT 1)"
+		}
+		clauses = fmt.Sprintf("FROM sentproof_keys%sk.hash = %s AND c.key_hashes || c.tag_hashes @> %s AND ", lookUp, rarest, all)
 	case len(f.anyKey) > 0:
 		clauses = fmt.Sprintf("FROM (SELECT DISTINCT cursor FROM sentproof_keys WHERE hash = ANY(%s))%s", arg(hashes(f.anyKey...)), lookUp)
 	case len(f.at) > 0:

@@ -39,18 +39,28 @@ func (db *postgres) Extend(ctx context.Context, after, through inbox.Cursor, tex
 	// Some may have been deleted since they were read.
 	batch.Queue(`DELETE FROM sentproof_texts t WHERE cursor = ANY($1) AND NOT EXISTS (SELECT FROM sentproof_catalog WHERE cursor = t.cursor OFFSET 0)`, cursors)
 	batch.Queue("COMMIT")
-	limited, cancel := context.WithTimeout(ctx, indexTimeout)
-	defer cancel()
-	return db.explain(ctx, db.pool.SendBatch(limited, &batch).Close())
+	return db.explain(ctx, db.sendWithin(ctx, indexTimeout, &batch))
 }
 
 // Prune has nothing to do: a text is deleted with its message.
 func (db *postgres) Prune(context.Context) error { return nil }
 
+// recentRecords is how many are read sooner than the trigrams, which know no cursor and find all old mail with a common word.
+const recentRecords = 1000
+
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 func (db *postgres) Match(ctx context.Context, after inbox.Cursor, terms ...Term) (Matches, error) {
-	m := Matches{Exact: true}
+	m, texts := Matches{Exact: true}, "sentproof_texts"
+	if after > 0 {
+		through, err := db.Through(ctx)
+		if err != nil {
+			return m, err
+		}
+		if through <= after+recentRecords {
+			texts = "(SELECT * FROM sentproof_texts WHERE cursor > $1 OFFSET 0) recent"
+		}
+	}
 	args, conditions := []any{int64(after)}, []string{"cursor + 0 > $1"} // the sum keeps the planner to the trigrams
 	like := func(text string) string {
 		args = append(args, "%"+likeEscaper.Replace(text)+"%")
@@ -69,7 +79,7 @@ func (db *postgres) Match(ctx context.Context, after inbox.Cursor, terms ...Term
 	var batch pgx.Batch
 	var cursor inbox.Cursor
 	scan(batch.Queue("SELECT through FROM sentproof_indexed"), &m.Through)
-	query := "SELECT cursor + 0 FROM sentproof_texts WHERE " + strings.Join(conditions, " AND ") + " ORDER BY 1"
+	query := "SELECT cursor + 0 FROM " + texts + " WHERE " + strings.Join(conditions, " AND ") + " ORDER BY 1"
 	each(batch.Queue(query, args...), []any{&cursor}, func() error {
 		m.Cursors = append(m.Cursors, cursor)
 		return nil

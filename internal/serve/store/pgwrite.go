@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // doubtTime is how long a writer that lost its connection in a commit keeps asking what became of it.
@@ -16,9 +17,11 @@ const doubtTime = 10 * time.Second
 
 // locked runs a job in a transaction that holds off all other writers. Unless the job commits, it is rolled back.
 func (db *postgres) locked(ctx context.Context, job func(pgReader, head) error) error {
-	limited, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	conn, err := db.pool.Acquire(limited)
+	var conn *pgxpool.Conn
+	err := db.within(ctx, queryTimeout, func(ctx context.Context) (err error) {
+		conn, err = db.pool.Acquire(ctx)
+		return err
+	})
 	if err != nil {
 		return db.explain(ctx, err)
 	}
@@ -28,9 +31,13 @@ func (db *postgres) locked(ctx context.Context, job func(pgReader, head) error) 
 	var begin, end pgx.Batch
 	begin.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
 	r.scanHead(begin.Queue(selectHead+" FOR UPDATE"), &h)
-	if err := r.run(ctx, &begin); err != nil {
-		return err
+	if err := r.send(ctx, &begin); err != nil {
+		if errors.Is(err, errSilent) {
+			db.blocked.Store(true)
+		}
+		return db.explain(ctx, err)
 	}
+	db.blocked.Store(false)
 	err = job(r, h)
 	if conn.Conn().PgConn().TxStatus() != 'I' {
 		end.Queue("ROLLBACK")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"regexp"
 	"strconv"
@@ -37,11 +36,13 @@ const (
 
 // sessionSettings make a batch of reads see one moment, a 250 mean synced, and a frozen replica give up its lock.
 // The planner is kept to the indexes, since a plan that is made while the tables are small is kept while they grow.
+// That inflates its estimates, for which it would compile queries and start workers.
 const sessionSettings = `
 SET default_transaction_isolation = 'repeatable read';
 SET idle_in_transaction_session_timeout = '10s';
 SET enable_seqscan = off;
 SET jit = off;
+SET max_parallel_workers_per_gather = 0;
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 // postgres is the backend that replicas share. It keeps nothing of its own but caches.
@@ -55,6 +56,9 @@ type postgres struct {
 	id     atomic.Pointer[Identity]
 	filter atomic.Pointer[cachedFilter]
 	closed atomic.Bool
+	// blocked says that the last writer did not get the lock.
+	blocked   atomic.Bool
+	answering atomic.Pointer[spell]
 
 	stopListening context.CancelFunc
 	listening     sync.WaitGroup
@@ -82,7 +86,7 @@ func parseDatabase(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-func openPostgres(options Options, changes *signal) (*postgres, error) {
+func openPostgres(options Options, changes *signal, missed *outage) (*postgres, error) {
 	config, err := parseDatabase(options.Database)
 	if err != nil {
 		return nil, err
@@ -95,6 +99,7 @@ func openPostgres(options Options, changes *signal) (*postgres, error) {
 		return nil, db.explain(ctx, err)
 	}
 	db.pgReader = pgReader{db, db.pool}
+	db.answering.Store(newSpell())
 	if err = db.explain(ctx, db.setUp(ctx)); err == nil {
 		_, err = db.head(ctx)
 	}
@@ -104,7 +109,7 @@ func openPostgres(options Options, changes *signal) (*postgres, error) {
 	}
 	listening, stop := context.WithCancel(context.Background())
 	db.stopListening = stop
-	db.listening.Go(func() { db.keepListening(listening, changes, options.Log) })
+	db.listening.Go(func() { db.keepListening(listening, changes, missed, options.Log) })
 	return db, nil
 }
 
@@ -112,14 +117,19 @@ func (db *postgres) identity() Identity { return *db.id.Load() }
 
 func (db *postgres) textIndex() TextIndex { return db }
 
-// ready also fails for a database that can only be read, such as a standby.
+// ready also fails for a database that can only be read, such as a standby, or whose writers wait in vain.
 func (db *postgres) ready(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, pingInterval)
-	defer cancel()
 	var version int
 	var readOnly bool
-	err := db.pool.QueryRow(limited, "SELECT schema_version, current_setting('transaction_read_only')::boolean FROM sentproof_store").
-		Scan(&version, &readOnly)
+	err := db.within(ctx, pingInterval, func(ctx context.Context) error {
+		if db.blocked.Load() {
+			if err := db.locked(ctx, func(pgReader, head) error { return nil }); err != nil {
+				return err
+			}
+		}
+		return db.pool.QueryRow(ctx, "SELECT schema_version, current_setting('transaction_read_only')::boolean FROM sentproof_store").
+			Scan(&version, &readOnly)
+	})
 	if err == nil && readOnly {
 		err = errors.New("it can only be read")
 	}
@@ -134,58 +144,6 @@ func (db *postgres) close() error {
 	return nil
 }
 
-// keepListening raises the signal at each change that any replica makes, and whenever one may have gone unheard.
-func (db *postgres) keepListening(ctx context.Context, changes *signal, log *slog.Logger) {
-	for away := false; ; {
-		err := db.listen(ctx, func() {
-			if changes.raise(); away {
-				away = false
-				log.Info("the database is back")
-			}
-		})
-		if ctx.Err() != nil {
-			return
-		}
-		if !away {
-			away = true
-			log.Error("the database is away, and senders are told to try again", "error", db.explain(ctx, err))
-			db.pool.Reset() // its connections are broken too
-			changes.raise()
-		}
-		select {
-		case <-time.After(reconnectDelay):
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (db *postgres) listen(ctx context.Context, heard func()) error {
-	conn, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
-	if err != nil {
-		return err
-	}
-	briefly := func(do func(context.Context) error) error {
-		limited, cancel := context.WithTimeout(ctx, pingInterval)
-		defer cancel()
-		return do(limited)
-	}
-	defer func() { _ = briefly(conn.Close) }()
-	err = briefly(func(ctx context.Context) error { return conn.PgConn().Exec(ctx, "LISTEN "+channel).Close() })
-	for news := true; err == nil; {
-		if news {
-			heard()
-		}
-		err = briefly(func(ctx context.Context) error {
-			_, err := conn.WaitForNotification(ctx)
-			return err
-		})
-		if news = err == nil; pgconn.Timeout(err) && ctx.Err() == nil {
-			err = briefly(conn.Ping)
-		}
-	}
-	return err
-}
-
 // explain names the database in an error, and keeps the password out of it.
 func (db *postgres) explain(ctx context.Context, err error) error {
 	switch {
@@ -195,6 +153,8 @@ func (db *postgres) explain(ctx context.Context, err error) error {
 		return ErrClosed
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, ErrUnavailable):
+		return err
 	}
 	// Only the text is kept. The library's errors hold the whole configuration.
 	text := strings.Join(strings.Fields(err.Error()), " ")

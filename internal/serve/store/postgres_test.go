@@ -3,6 +3,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/dev/pgserver"
@@ -127,6 +130,8 @@ func TestAWrongPasswordIsNotRepeated(t *testing.T) {
 type cutter struct {
 	// before cuts it before the database has heard of the commit, and after before the store has heard the answer.
 	before, after atomic.Bool
+	// deaf passes nothing on, and closes no connection.
+	deaf atomic.Bool
 }
 
 func (c *cutter) serve(t *testing.T, database string) string {
@@ -168,7 +173,9 @@ func (c *cutter) relay(client net.Conn, host string) {
 		if hasMail && c.after.Swap(false) {
 			client.Close()
 		}
-		_, _ = server.Write(buffer[:n])
+		if !c.deaf.Load() {
+			_, _ = server.Write(buffer[:n])
+		}
 	}
 }
 
@@ -181,4 +188,42 @@ func TestASenderHearsTheTruthOfACommitThatWasCutOff(t *testing.T) {
 	testkit.Must(t, s.Add(mailFor("unanswered", "t")))
 	equal(t, "both were cut", c.before.Load() || c.after.Load(), false)
 	equal(t, "stored", ids(t, s, items(t, s, Selection{})), "unanswered")
+}
+
+func TestADatabaseThatHangsEndsEveryWaitAndLeavesALoss(t *testing.T) {
+	var c cutter
+	database := databases.Database(t)
+	s := open(t, Options{Database: c.serve(t, database) + "&connect_timeout=1"})
+	db := s.backend.(*postgres)
+	waiting := make(chan error)
+	go func() {
+		waiting <- db.within(t.Context(), patience, func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
+	}()
+	c.deaf.Store(true)
+	// This spares the test the pings by which the listener would find out.
+	const cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sentproof'"
+	testkit.Must(t, pgserver.Exec(t.Context(), database, cut))
+	wantError(t, <-waiting, "it does not answer")
+	_, err := s.Get(t.Context(), "faults")
+	for _, err := range []error{err, s.Add(mailFor("refused", "t")), s.Ready(t.Context()), s.RecordOutage(t.Context())} {
+		wantError(t, err, "cannot be used: it does not answer")
+	}
+
+	c.deaf.Store(false)
+	other := open(t, Options{Database: database})
+	testkit.Must(t, other.Wait(t.Context(), 0))
+	equal(t, "another replica learns of the outage", IsOutage(read(t, other, inbox.Query{}).Lost[0]), true)
+	deliver(t, s, "back", "t")
+}
+
+func TestAReplicaWhoseWritersWaitInVainIsNotReady(t *testing.T) {
+	database := databases.Database(t)
+	s := open(t, Options{Database: database})
+	holder := must(pgx.Connect(t.Context(), database))(t)
+	must(holder.Exec(t.Context(), "BEGIN; SELECT FROM sentproof_store FOR UPDATE"))(t)
+	testkit.Must(t, s.Ready(t.Context())) // it may be a commit like any other
+	s.backend.(*postgres).blocked.Store(true)
+	wantError(t, s.Ready(t.Context()), "it does not answer")
+	testkit.Must(t, holder.Close(t.Context()))
+	testkit.Must(t, s.Ready(t.Context()))
 }

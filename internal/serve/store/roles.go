@@ -38,6 +38,14 @@ type Lister interface {
 	Tags(context.Context) (map[string]int, error)
 }
 
+// TraceLister tells which traces the store has something of, without loading anything.
+type TraceLister interface {
+	// TracesAfter returns the traces of some of the records after a cursor, and the cursor to go on from.
+	TracesAfter(context.Context, inbox.Cursor) (traces []string, next inbox.Cursor, err error)
+	// TracesAmong returns the traces of the records that have one of these.
+	TracesAmong(ctx context.Context, traces ...string) ([]string, error)
+}
+
 // Loader reads contents. For what the store does not have it returns [ErrNotFound].
 type Loader interface {
 	Load(context.Context, Item) (Mail, error)
@@ -76,6 +84,7 @@ var _ interface {
 	engine.Index
 	Watcher
 	Lister
+	TraceLister
 	Loader
 	Editor
 	Recorder

@@ -52,6 +52,7 @@ type Store struct {
 	backend backend
 	changes signal
 	drops   dropLog
+	outage  outage
 
 	queueMu sync.Mutex
 	queue   []*addition
@@ -60,7 +61,7 @@ type Store struct {
 	open      context.Context
 	stop      context.CancelFunc
 	closeOnce sync.Once
-	expiry    sync.WaitGroup
+	chores    sync.WaitGroup
 }
 
 // Open returns a store, which must be closed.
@@ -69,13 +70,13 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.New("a limit on size, count or age cannot be negative")
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	s := &Store{options: options}
+	s := &Store{options: options, outage: outage{recording: newTurns()}}
 	var err error
 	switch {
 	case options.Dir != "" && options.Database != "":
 		return nil, errors.New("mail is kept in a data folder or in a database, not in both; sentproof copy moves it from one to the other")
 	case options.Database != "":
-		s.backend, err = openPostgres(options, &s.changes)
+		s.backend, err = openPostgres(options, &s.changes, &s.outage)
 	case options.Dir != "":
 		s.backend, err = openFolder(options)
 	default:
@@ -87,8 +88,11 @@ func Open(options Options) (*Store, error) {
 	}
 	s.open, s.stop = context.WithCancel(context.Background())
 	s.expire()
+	if options.Dir+options.Database != "" {
+		s.chores.Go(s.keepRecordingOutages)
+	}
 	if options.MaxAge > 0 {
-		s.expiry.Go(s.keepExpiring)
+		s.chores.Go(s.keepExpiring)
 	}
 	return s, nil
 }
@@ -156,7 +160,7 @@ func (s *Store) Changed() <-chan struct{} { return s.changes.next() }
 func (s *Store) Close() (err error) {
 	s.closeOnce.Do(func() {
 		s.stop()
-		s.expiry.Wait()
+		s.chores.Wait()
 		err = s.backend.close()
 		s.changes.raise()
 		s.drops.flush(s.options.Log)

@@ -113,7 +113,7 @@ func (s *Store) append(ctx context.Context, records []*record, ledger ...ledgerE
 	s.queueMu.Lock()
 	group := s.queue[:s.groupSize()]
 	s.queueMu.Unlock()
-	err := s.write(s.open, func(p *plan) error { return p.addAll(s.open, group, s.options) })
+	err := s.outage.noting(s.write(s.open, func(p *plan) error { return p.addAll(s.open, group, s.options) }))
 
 	s.queueMu.Lock()
 	defer s.queueMu.Unlock()

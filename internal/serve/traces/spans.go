@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
@@ -25,19 +26,41 @@ type spanIntake struct {
 	buffer spans.Buffer
 	// unsaved have left the buffer, which will not let them out again, and the store has not taken them.
 	unsaved []record.Span
+	// followed is the cursor up to which the store's traces have been released. It is nil until spans are held at a replica.
+	followed atomic.Pointer[inbox.Cursor]
 }
 
 // OTLP returns the handler of [otlp.Paths]. It answers once what is wanted is stored.
 func (k *Keeper) OTLP() http.Handler {
 	return otlp.Handler{Take: func(ctx context.Context, all []record.Span) error {
-		return k.saveSpans(ctx, func(b *spans.Buffer) []record.Span { return b.Add(all) })
+		var held []string
+		err := k.saveSpans(ctx, func(b *spans.Buffer) []record.Span {
+			wanted := b.Add(all)
+			if k.Shared {
+				held = heldTraces(all, wanted)
+			}
+			return wanted
+		})
+		if err != nil || len(held) == 0 {
+			return err
+		}
+		return k.joinStored(ctx, held)
 	}}
 }
 
 // claimSpans stores what is held of a trace that someone asks for.
 func (k *Keeper) claimSpans(ctx context.Context, trace string) {
 	// A store that cannot be written to can still be read, and the next export tries again.
-	_ = k.saveSpans(ctx, func(b *spans.Buffer) []record.Span { return b.Release(trace) })
+	_ = k.releaseSpans(ctx, trace)
+}
+
+func (k *Keeper) releaseSpans(ctx context.Context, traces ...string) error {
+	return k.saveSpans(ctx, func(b *spans.Buffer) (released []record.Span) {
+		for _, trace := range traces {
+			released = append(released, b.Release(trace)...)
+		}
+		return released
+	})
 }
 
 func (k *Keeper) saveSpans(ctx context.Context, next func(*spans.Buffer) []record.Span) error {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -87,4 +88,33 @@ func TestSpansAreStoredOnceTheyAreWantedAndNeverLost(t *testing.T) {
 	rec, err := k.Record(t.Context(), traceID(2), true)
 	testkit.Must(t, err)
 	testkit.Equal(t, "a trace that is asked for", len(rec.Spans), 1)
+}
+
+func TestATracesSpansMeetWhicheverReplicaGetsThem(t *testing.T) {
+	a := newKeeper(t)
+	b := &Keeper{Store: a.Store, Flights: a.Flights}
+	a.Shared, b.Shared = true, true
+	ctx, stop := context.WithCancel(t.Context())
+	var following sync.WaitGroup
+	following.Go(func() { b.KeepSpansTogether(ctx) })
+	defer following.Wait()
+	defer stop()
+	stored := func() int {
+		stats, err := a.Store.Stats(t.Context())
+		testkit.Must(t, err)
+		return stats.Evidence
+	}
+
+	testkit.Equal(t, "spans that nobody wants", []int{b.export(1, 1, 0, ""), b.export(2, 1, 0, ""), stored()}, []int{200, 200, 0})
+	a.export(1, 2, 0, "ana@example.test")
+	testkit.Must(t, a.Store.(*store.Store).Wait(t.Context(), 1))
+	testkit.Equal(t, "with the span that came before the tool's", stored(), 2)
+
+	stop()
+	following.Wait()
+	a.export(3, 1, 0, "ana@example.test")
+	testkit.Equal(t, "with one that comes after it", []int{b.export(3, 2, 0, ""), stored()}, []int{200, 4})
+	rec, err := a.Record(t.Context(), traceID(1), true)
+	testkit.Must(t, err)
+	testkit.Equal(t, "spans at the other replica", len(rec.Spans), 2)
 }

@@ -24,6 +24,7 @@ type Store interface {
 	engine.Index
 	store.Watcher
 	store.Lister
+	store.TraceLister
 	store.Loader
 	store.Recorder
 }
@@ -37,6 +38,8 @@ type Keeper struct {
 	Tools []string
 	// Flights returns the attempts that have begun and are not yet stored.
 	Flights func(context.Context) ([]inbox.Attempt, error)
+	// Shared says that other replicas get some of a trace's spans. It needs [Keeper.KeepSpansTogether] to run.
+	Shared bool
 
 	digests digestCache
 	spans   spanIntake
@@ -122,7 +125,8 @@ func (k *Keeper) gather(ctx context.Context, id string) (*engine.Closure, error)
 	began := earliest(seen, seen.Last)
 	closure.Admit = nil
 	for _, it := range anyones {
-		if !seen.IsEmpty() && !it.Arrived.Before(began) && (it.Loss != nil || it.Arrived.Sub(seen.Last) < engine.Deadline) {
+		mayBeOld := it.Loss != nil && !store.IsOutage(*it.Loss)
+		if !seen.IsEmpty() && !it.Arrived.Before(began) && (mayBeOld || it.Arrived.Sub(seen.Last) < engine.Deadline) {
 			if err := closure.Add(ctx, it); err != nil {
 				return nil, err
 			}
