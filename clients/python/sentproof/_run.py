@@ -170,8 +170,17 @@ _unjudged: dict[Run, tuple[int, str]] = {}
 """The runs that have no verdict yet, with the process and the place that started each."""
 
 
+def abandon_unjudged() -> str:
+    """End the runs that this process has left open, and say which they were."""
+    left = {run: place for run, (pid, place) in _unjudged.items() if pid == os.getpid()}
+    for run in left:
+        run._close_after(SkipTest("it was never closed"))
+    return "\n".join(f"sentproof: the run from {at} was never closed, so it has no verdict" for at in left.values())
+
+
 @atexit.register
-def _report_unjudged() -> None:
-    for pid, place in _unjudged.values():
-        if pid == os.getpid():
-            print(f"sentproof: the run from {place} was never closed, so it has no verdict", file=sys.stderr)
+def _fail_if_unjudged() -> None:
+    if left := abandon_unjudged():
+        sys.stdout.flush()
+        print(left, file=sys.stderr, flush=True)
+        os._exit(1)  # nothing else changes the exit status from here

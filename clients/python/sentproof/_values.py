@@ -18,11 +18,14 @@ Text: TypeAlias = str | int | float | bool | os.PathLike[str]
 TextList: TypeAlias = Text | Sequence[Text]
 TextMap: TypeAlias = Mapping[str, Text | None]
 Duration: TypeAlias = str | timedelta | float
-"""A text such as "2s" or "7d", a timedelta, or milliseconds."""
+"""A text such as "2s" or "7d", a timedelta, or milliseconds from 100 on."""
 Patterns: TypeAlias = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
 """Regular expressions, which must keep to RE2's syntax."""
 
 T = TypeVar("T")
+
+_LOOKS_LIKE_SECONDS = 100
+"""Python counts in seconds, and a watch of 5 ms in place of 5 s would pass whatever comes."""
 
 
 def either(short: tuple[object, ...], keys: dict[str, object]) -> object:
@@ -41,8 +44,10 @@ def to_wire(value: object, shape: str = "") -> object:
     if isinstance(value, list | tuple):
         return [to_wire(item, shape) for item in value]
     if is_duration and isinstance(value, timedelta):
-        value = value / timedelta(milliseconds=1)
+        return f"{value / timedelta(milliseconds=1):f}ms"
     if is_duration and isinstance(value, int | float) and not isinstance(value, bool):
+        if 0 < value < _LOOKS_LIKE_SECONDS:
+            raise ValueError(f'sentproof: the duration {value} needs a unit; write "{value}s" or "{value}ms"')
         return f"{value:f}ms"
     if shape == "pattern" and isinstance(value, re.Pattern):
         flags = "".join(name for name in "imsx" if value.flags & re.RegexFlag[name.upper()])

@@ -9,7 +9,7 @@ from unittest import SkipTest
 import pytest
 
 from ._errors import Failure
-from ._run import Run
+from ._run import Run, abandon_unjudged
 from .options import Settings
 
 __tracebackhide__ = True
@@ -25,6 +25,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "sentproof(**settings): settings for the fixture mail")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _sentproof_unjudged() -> Iterator[None]:
+    """Fail the session if a run of `sentproof.start` was left open. Under xdist no worker's exit status would."""
+    yield
+    if left := abandon_unjudged():
+        pytest.fail(left, pytrace=False)
 
 
 @pytest.fixture
@@ -60,7 +68,8 @@ def _report_folder(request: pytest.FixtureRequest) -> str:
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     """Judge a test that has returned. Its fixtures, and so its application, are still there."""
-    if run := item.stash.get(_RUN, None):
+    stopped = getattr(item, "_excinfo", None)  # a unittest.TestCase returns though it has failed
+    if (run := item.stash.get(_RUN, None)) and not stopped:
         try:
             run.close()
         except Failure as failure:

@@ -1,6 +1,7 @@
 """Most of these must fail. test_plugin.py checks how."""
 
 import contextlib
+import unittest
 
 import pytest
 from support import WITH_SHOP, ask_for_code, shop_for
@@ -39,12 +40,12 @@ def test_late(mail, shop):
     get_code(mail, shop, "late")
 
 
-@pytest.mark.sentproof(within=50, settle=50)
+@pytest.mark.sentproof(within="50ms", settle="50ms")
 def test_no_mail(mail):
     mail.expect(subject="Never")
 
 
-@pytest.mark.sentproof(within=50, settle=50)
+@pytest.mark.sentproof(within="50ms", settle="50ms")
 def test_caught(mail):
     with contextlib.suppress(sentproof.Failure):
         mail.expect(subject="Missed")
@@ -54,6 +55,17 @@ def test_own_failure(mail, shop):
     message = get_code(mail, shop, "twice")
     mail.drained()
     assert message.subject == "Another"
+
+
+class TestCase(unittest.TestCase):
+    @pytest.fixture(autouse=True)
+    def _mail(self, mail):
+        self.mail = mail
+
+    def test_own_failure_in_a_class(self):
+        self.mail.check("it starts")
+        self.mail.drained()
+        self.fail("the total is wrong")
 
 
 @pytest.mark.sentproof(settle="1h")

@@ -42,11 +42,17 @@ def test_the_users_own_keys_stay():
 
 
 def test_none_is_null_where_json_is_wanted():
-    mail = sentproof.start(within=200, settle=50)
+    mail = sentproof.start(within=200, settle="50ms")
     with pytest.raises(sentproof.Failure, match=r"wanted .*null"):
         mail.effect(run=["echo", "1"], want=None, within="2s")
     with pytest.raises(sentproof.Failure):
         mail.close()
+
+
+@pytest.mark.parametrize("seconds", [0.5, 5, 60])
+def test_a_number_that_looks_like_seconds_needs_a_unit(seconds):
+    with pytest.raises(ValueError, match=f'write "{seconds}s" or "{seconds}ms"'):
+        sentproof.start(settle=seconds)
 
 
 @pytest.mark.parametrize("by", ["90.5s", 90_500, timedelta(seconds=90.5)])
@@ -76,7 +82,7 @@ def test_a_mistake_is_refused_and_does_not_spoil_the_run():
 
 
 def test_a_block_that_raises_keeps_its_error_and_gains_the_verdict():
-    with pytest.raises(KeyError) as raised, sentproof.start(settle=10):
+    with pytest.raises(KeyError) as raised, sentproof.start(settle="10ms"):
         raise KeyError("order")
     assert "KeyError: 'order'" in raised.value.__notes__[0]
 

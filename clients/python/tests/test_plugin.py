@@ -28,6 +28,7 @@ def test_verdicts_under_xdist(tmp_path, attached):
         "test_no_mail": ["failure"],
         "test_caught": ["failure"],
         "test_own_failure": ["failure"],
+        "test_own_failure_in_a_class": ["failure"],
         "test_skipped": ["skipped"],
         "test_never_runs": ["error"],
         **({} if attached else {"test_excused": ["skipped"]}),  # only a sink of its own can crash the application
@@ -44,7 +45,15 @@ def test_verdicts_under_xdist(tmp_path, attached):
     assert re.search(r"- sentproof -+\nsentproof: side_effect.*Another", done.stdout, re.DOTALL)
     assert len(list(reports.glob("test_bug-twice*/**/*.eml"))) == 2
     assert not list(reports.glob("test_s*"))
-    assert "never closed" not in done.stderr
+    assert "never closed" not in done.stdout + done.stderr
+    assert "sentproof: complete" not in done.stdout
+
+
+def test_a_run_that_is_never_closed_fails_the_session(tmp_path):
+    (tmp_path / "test_open.py").write_text("import sentproof\ndef test_open(): sentproof.start()\n")
+    done = python(*PYTEST, "-n1", cwd=tmp_path)
+    assert "test_open.py:2 was never closed" in done.stdout
+    assert done.returncode == 1
 
 
 def test_the_manual(tmp_path):

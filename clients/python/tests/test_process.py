@@ -88,8 +88,10 @@ def test_no_program_is_named():
     assert "set SENTPROOF_BINARY" in done.stderr
 
 
-def test_a_run_that_is_never_closed_is_reported():
-    assert "<string>:1 was never closed" in python("-c", "import sentproof; sentproof.start()").stderr
+def test_a_run_that_is_never_closed_fails_the_process():
+    done = python("-c", "import sentproof; sentproof.start(); print('sent')")
+    assert "<string>:1 was never closed" in done.stderr
+    assert (done.stdout, done.returncode) == ("sent\n", 1)
 
 
 def test_the_command_passes_on_signals_and_the_exit_status():
