@@ -1,9 +1,10 @@
+import { refuseSecondArguments } from './arguments.js';
 import { Connection } from './connection.js';
 import { Caller, Excused, Failure, SentproofError } from './errors.js';
 import { type ClaimedMail, type Message, newMessage, newPage } from './found.js';
 import type { IdleOptions, Settings, Step } from './generated/options.js';
 import type { Evidence, PageData, Verdict } from './generated/results.js';
-import { Steps } from './generated/steps.js';
+import { MailSteps, PageSteps, Steps } from './generated/steps.js';
 import { fromWire, toWire } from './values.js';
 
 export interface CloseOptions {
@@ -39,6 +40,8 @@ interface StepResult {
   value?: unknown;
   output?: string;
 }
+
+for (const steps of [Steps, MailSteps, PageSteps]) refuseSecondArguments(steps);
 
 /** The runs that have no verdict yet, with where each was started. */
 const unjudged = new Map<Run, Caller>();

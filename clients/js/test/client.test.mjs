@@ -126,6 +126,8 @@ describe('steps', { concurrency: true }, () => {
     await assert.rejects(mail.expect({ subjekt: 'x' }), SentproofError);
     // @ts-expect-error an await is missing
     await assert.rejects(mail.expect({ to: mail.address('ana') }), /to is a promise/);
+    // @ts-expect-error the keys belong in one object
+    await assert.rejects(mail.http('http://127.0.0.1:${port}', { sees: 'x' }), /http takes one argument/);
     for (const id of [/x/, new Map(), Number.NaN, () => 1]) {
       await assert.rejects(mail.effect({ name: 'paid', want: { id } }), /sentproof: id is/);
     }
