@@ -3,6 +3,8 @@ package jsonmatch
 import (
 	"encoding/json"
 	"slices"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // breaks says whether got is, or holds, what is forbidden. It is more generous
@@ -26,7 +28,7 @@ func breaks(forbidden, got any) bool {
 			return got["id"] != nil && breaks(forbidden, got["id"])
 		}
 		for key, value := range fields {
-			if have, has := got[key]; !has || !breaks(value, have) {
+			if have, has := member(got, key, norm.NFC.String); !has || !breaks(value, have) {
 				return false
 			}
 		}

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Of turns a Go value, or a [json.RawMessage], into the form that this package compares.
@@ -37,30 +39,52 @@ func Encode(value any) json.RawMessage {
 	return bytes.TrimSpace(out.Bytes())
 }
 
-// Matches says whether got equals want, where objects match as subsets.
-func Matches(want, got any) bool {
+// Matches says whether got equals want, where objects match as subsets. An accent
+// may be a character of its own in one and not in the other, since nobody can see that.
+func Matches(want, got any) bool { return matches(want, got, norm.NFC.String) }
+
+// Equal says whether two values are the same, down to how their accents are written.
+func Equal(a, b any) bool {
+	asIs := func(text string) string { return text }
+	return matches(a, b, asIs) && matches(b, a, asIs)
+}
+
+func matches(want, got any, form func(string) string) bool {
 	switch want := want.(type) {
 	case map[string]any:
 		object, ok := got.(map[string]any)
 		for key, value := range want {
-			if have, has := object[key]; !has || !Matches(value, have) {
+			if have, has := member(object, key, form); !has || !matches(value, have, form) {
 				return false
 			}
 		}
 		return ok
 	case []any:
 		items, ok := got.([]any)
-		return ok && slices.EqualFunc(want, items, Matches)
+		return ok && slices.EqualFunc(want, items, func(a, b any) bool { return matches(a, b, form) })
 	case json.Number:
 		number, ok := got.(json.Number)
 		return ok && canonical(want) == canonical(number)
+	case string:
+		text, ok := got.(string)
+		return ok && form(want) == form(text)
 	default:
 		return want == got
 	}
 }
 
-// Equal says whether two values are the same.
-func Equal(a, b any) bool { return Matches(a, b) && Matches(b, a) }
+// member returns the value of a key, or else that of the first key with the same form.
+func member(object map[string]any, key string, form func(string) string) (any, bool) {
+	if value, ok := object[key]; ok {
+		return value, true
+	}
+	for _, other := range slices.Sorted(maps.Keys(object)) {
+		if form(other) == form(key) {
+			return object[other], true
+		}
+	}
+	return nil, false
+}
 
 func canonical(n json.Number) string {
 	// A huge exponent would take all memory.
@@ -87,7 +111,7 @@ func pick(value any, keys []string) (any, error) {
 	key, rest := keys[0], keys[1:]
 	switch value := value.(type) {
 	case map[string]any:
-		if inner, ok := value[key]; ok {
+		if inner, ok := member(value, key, norm.NFC.String); ok {
 			return pick(inner, rest)
 		}
 		return nil, fmt.Errorf("no key %q among %q", key, slices.Sorted(maps.Keys(value)))
@@ -126,7 +150,7 @@ func IDs(value any) ([]string, error) {
 	case string:
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); line != "" {
-				ids = append(ids, line)
+				ids = append(ids, norm.NFC.String(line))
 			}
 		}
 	case []any:
@@ -136,7 +160,7 @@ func IDs(value any) ([]string, error) {
 			}
 			switch id := item.(type) {
 			case string:
-				ids = append(ids, id)
+				ids = append(ids, norm.NFC.String(id))
 			case json.Number:
 				ids = append(ids, canonical(id))
 			default:

@@ -17,3 +17,27 @@ func TestASecretAtAPathIsHiddenAndToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestAccentsMatchHoweverTheyAreWritten(t *testing.T) {
+	const composed, decomposed = "Jos\u00e9", "Jose\u0301"
+	for typed, stored := range map[string]string{composed: decomposed, decomposed: composed} {
+		value := Encode(map[string]any{stored: []any{stored}})
+		for _, c := range []struct {
+			Terms
+			holds bool
+		}{
+			{Terms{Want: map[string]any{typed: []any{typed}}}, true},
+			{Terms{Path: typed, IDs: []string{typed}}, true},
+			{Terms{Path: typed, Want: []any{"Jose"}}, false},
+			{Terms{Forbid: map[string]any{typed: typed}}, false},
+			{Terms{Path: typed, Forbid: "Jose"}, true},
+			{Terms{Path: typed, Unchanged: []any{stored}}, true},
+			{Terms{Path: typed, Unchanged: []any{typed}}, false},
+		} {
+			matcher, _ := NewMatcher(c.Terms)
+			if outcome, err := matcher.Match(value); err != nil || outcome.Holds != c.holds {
+				t.Errorf("%+q against %+q: %+v, %v", matcher, value, outcome, err)
+			}
+		}
+	}
+}
