@@ -58,7 +58,7 @@ func (r *reader) readStream(ctx context.Context, stream io.Reader, f file) error
 	return r.readText(ctx, bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), peekBytes), f)
 }
 
-// readText reads one message, or the messages of an mbox.
+// readText reads one message, several that were joined, or an mbox.
 func (r *reader) readText(ctx context.Context, in *bufio.Reader, f file) error {
 	start, err := in.Peek(peekBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -89,7 +89,20 @@ func (r *reader) readText(ctx context.Context, in *bufio.Reader, f file) error {
 	if err != nil {
 		return f.fail(err)
 	}
-	return r.emitFile(inbox.Message{Location: f.location, Raw: raw}, f)
+	messages := [][]byte{raw}
+	if !f.single && emlx == nil {
+		messages = f.splitJoined(raw)
+	}
+	for i, raw := range messages {
+		m := inbox.Message{Location: f.location, Raw: raw}
+		if len(messages) > 1 {
+			m.Location += "#" + strconv.Itoa(i+1)
+		}
+		if err := r.emitFile(m, f); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // notMail says what becomes of a file that starts with no header. Text and pictures can hide no mail from us.
