@@ -26,11 +26,16 @@ var (
 // maxEnvelopes is how deep evidence is looked for.
 const maxEnvelopes = 8
 
-var errEnvelope = errors.New("the log entry around the evidence line is not valid JSON")
+var (
+	errEnvelope = errors.New("the log entry around the evidence line is not valid JSON")
+	errPrinted  = errors.New("the evidence line is a printed object, and not JSON; log it with json.dumps or JSON.stringify")
+)
 
 var (
 	// anyKeyAndKind is [keyAndKind] at any depth of quoting, or in logfmt.
 	anyKeyAndKind = regexp.MustCompile(`evidence(\\*"\s*:\s*\\*"|=\\*"?)(event|decision|command|refusal|send|effect)\b`)
+	// printedObject is what Python's print, Node's console.log and Ruby's puts make of a line.
+	printedObject = regexp.MustCompile(`(^|[{,])\s*('evidence': |evidence: |:evidence ?=> ?)['"](event|decision|command|refusal|send|effect)['"]`)
 	// journalctl writes a message that has colours as a list of bytes.
 	journalBytes = regexp.MustCompile(`"MESSAGE"\s*:\s*\[\s*\d`)
 )
@@ -72,8 +77,14 @@ func mayHoldEvidence(text []byte) bool {
 // parseIndirect reads a line that has no object with the evidence key: an envelope, or logfmt.
 func parseIndirect(text []byte, outer envelope) []Line {
 	start := objectStart(text)
-	if lines := parseLogfmt(text, start, outer); lines != nil || start == len(text) {
+	if lines := parseLogfmt(text, start, outer); lines != nil {
 		return lines
+	}
+	if start == len(text) {
+		if printedObject.Match(text) {
+			return []Line{malformed(text, errPrinted)}
+		}
+		return nil
 	}
 	size, closed, _ := scanObject(text[start:])
 	if !closed && anyKeyAndKind.Match(text) {
@@ -106,7 +117,7 @@ func parseNested(object []byte, outer envelope) []Line {
 			return lines
 		}
 	}
-	return nil
+	return parseSearchResult(f, outer)
 }
 
 func parseValue(key string, value json.RawMessage, outer envelope) []Line {

@@ -40,7 +40,7 @@ const maxText = 4096
 
 var (
 	seed     = maphash.MakeSeed()
-	traceKey = regexp.MustCompile(`"trace_id\\*"\s*:\s*\\*"([^"\\]{1,256})\\*"|\btrace_id="?([^\s"\\]{1,256})`)
+	traceKey = regexp.MustCompile(`"trace_id\\*"\s*:\s*\\*"([^"\\]{1,256})\\*"|\btrace_id(?:="?|'?: ['"]| ?=> ?")([^\s"'\\]{1,256})`)
 )
 
 func malformed(text []byte, err error) Line {
@@ -72,6 +72,9 @@ func parse(text []byte, outer envelope) []Line {
 	}
 	if bytes.IndexByte(text, 0x1b) >= 0 {
 		text = colourCode.ReplaceAll(text, nil)
+	}
+	if lines := parseRow(text, outer); lines != nil {
+		return lines
 	}
 	prefix, object, err := locate(text)
 	switch {

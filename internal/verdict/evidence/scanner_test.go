@@ -21,6 +21,8 @@ func quote(text string) string {
 	return string(quoted)
 }
 
+func cell(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
+
 func docker(stream, text string) string {
 	return `{"log":` + quote(text) + `,"stream":"` + stream + `","time":"` + noonText + "\"}\n"
 }
@@ -69,6 +71,12 @@ func TestEveryEnvelopeGivesTheSameLine(t *testing.T) {
 		"nested, in Docker":     docker("stdout", `{"extra":`+plain+"}\n"),
 		"line and parsed form":  `{"time":"` + noonText + `","log":` + quote(plain) + `,"json":` + plain + "}",
 		"CloudWatch":            `{"events":[{"timestamp":1,"message":"hi"},{"timestamp":1772366400000,"message":` + quote(plain) + "}]}",
+		"Splunk":                `{"preview":false,"result":{"_time":"` + noonText + `","_raw":` + quote(plain) + "}}",
+		"Datadog":               `{"data":[{"type":"log","attributes":{"timestamp":"` + noonText + `","attributes":` + plain + "}}]}",
+		"Loki":                  `{"data":{"resultType":"streams","result":[{"values":[["1772366400000000000",` + quote(plain) + "]]}]}}",
+		"CSV":                   "time,message\r\n" + noonText + "," + cell(plain) + "," + cell(plain) + "\r\n",
+		"CSV, semicolons":       cell(noonText) + ";web, 1;" + cell("INFO "+plain),
+		"CSV, nested":           noonText + "\t" + cell(`{"extra":`+plain+"}"),
 		"logfmt":                "time=" + noonText + ` level=INFO source=/app/main.go:12 msg="got it" ` + pairs,
 		"logfmt, prefix":        `app-1 | 2026-03-01 12:00:00 INFO "got it" ` + pairs + "\r\n",
 		"logfmt, colours":       "ts=" + noonText + " \x1b[2mevidence=\x1b[0mevent trace_id=t id=e1",
@@ -112,6 +120,8 @@ func TestLookAlikesAreIgnored(t *testing.T) {
 	for _, log := range []string{
 		`msg="no evidence=event here" trace_id=t`, "found evidence=photo trace_id=t", "GET /?evidence=event&trace_id=t",
 		`{"context":{"evidence":"photo","trace_id":"t"}}`, `{"request":` + plain + "}", docker("stdout", "no evidence\n"),
+		`{"result":` + plain + "}", `{"data":[{"attributes":` + plain + "}]}", "1," + cell(`{"request":`+plain+"}"),
+		`{'evidence': 'photo'}`, `no evidence: 'send' was skipped`,
 		`{"MESSAGE":null}`, "[\n", "[1] started\n{\n  a: 1\n}\n", strings.Repeat(`{"extra":`, 50) + plain + strings.Repeat("}", 50),
 	} {
 		if lines := scanWhole(t, log); len(lines) > 0 {
@@ -128,6 +138,8 @@ func TestMalformedLinesInEnvelopesKeepTheirTrace(t *testing.T) {
 		docker("stdout", huge) + docker("stdout", `"}`+"\n"):          "longer than 1 MiB",
 		`{"extra":{"evidence":"comand","trace_id":"t"}}`:              "want event",
 		`{"log":` + quote(plain) + ",}":                               "not valid JSON",
+		`INFO:root:{'evidence': 'event', 'trace_id': 't'}`:            "json.dumps",
+		`{ trace_id: 't', evidence: 'event' }`:                        "JSON.stringify",
 		`evidence=decision trace_id=t`:                                `no "action"`,
 		`evidence=decision trace_id=t action=a input="cut`:            "not valid logfmt",
 		`{"trace_id":"t","context":{"evidence":"send","result":"1"}}`: "accepted, failed",

@@ -36,7 +36,7 @@ var (
 	loggerKeys = []string{"timestamp", "@timestamp", "ts"}
 	// envelopeKeys are where it is noted around nested evidence.
 	envelopeKeys = append([]string{
-		"time", "datetime", "Timestamp", "@t", "date", "_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP",
+		"time", "datetime", "Timestamp", "@t", "_time", "date", "_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP",
 	}, loggerKeys...)
 )
 
