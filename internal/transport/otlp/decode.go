@@ -131,7 +131,11 @@ func (c *converter) addSpan(from ptrace.Span) {
 		Started: timeOf(from.StartTimestamp()), Ended: timeOf(max(from.StartTimestamp(), from.EndTimestamp())),
 		Attributes: c.attributes(from.Attributes()),
 	}
-	span.LocalParent = span.Parent != "" && from.Flags()&(hasIsRemote|isRemote) == hasIsRemote
+	remote := from.Flags()&isRemote != 0
+	if from.Flags()&hasIsRemote == 0 { // older SDKs, such as OpenLLMetry's for Node, do not say
+		remote = span.Kind == record.SpanServer || span.Kind == record.SpanConsumer
+	}
+	span.LocalParent = span.Parent != "" && !remote
 	for _, link := range from.Links().All() {
 		if !link.TraceID().IsEmpty() && len(span.Links) < maxLinks {
 			span.Links = append(span.Links, record.SpanLink{TraceID: link.TraceID().String(), ID: link.SpanID().String()})

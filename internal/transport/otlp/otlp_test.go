@@ -170,3 +170,14 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAParentIsLocalUnlessTheFlagsOrTheKindSayOtherwise(t *testing.T) {
+	for fields, want := range map[string]bool{
+		`"kind":3`: true, `"kind":2`: false, `"kind":5`: false, `"kind":2,"flags":256`: true, `"kind":3,"flags":768`: false,
+	} {
+		spans, err := DecodeJSON([]byte(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"00000000000000000000000000000001",
+			"spanId":"0000000000000002","parentSpanId":"0000000000000003",` + fields + "}]}]}]}"))
+		testkit.Must(t, err)
+		testkit.Equal(t, fields, spans[0].LocalParent, want)
+	}
+}

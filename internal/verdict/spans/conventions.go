@@ -94,6 +94,9 @@ func outputOf(a object, records []*record.Span) output {
 	reasons := a.text("gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
 	// An SDK may write several conventions on one span, so only the first counts.
 	if messages := objectsOf(a.get("gen_ai.output.messages")); messages != nil {
+		if hidesCalls(a) {
+			return output{goesOn: true}
+		}
 		out.known = true
 		for _, m := range messages {
 			for _, part := range objectsOf(m.get("parts")) {

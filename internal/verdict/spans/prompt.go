@@ -26,10 +26,13 @@ type message struct {
 type prompt struct {
 	messages []message
 	names    map[string]string
+	// responses says that a text may be a whole conversation, and calls are those in it: see addItems.
+	responses bool
+	calls     []call
 }
 
-func promptOf(a object, records []*record.Span) []message {
-	p := prompt{names: map[string]string{}}
+func promptOf(a object, records []*record.Span) *prompt {
+	p := &prompt{names: map[string]string{}, responses: usesResponses(a)}
 	p.addParts("system", a.get("gen_ai.system_instructions"))
 	if messages := objectsOf(a.get("gen_ai.input.messages", "ai.prompt.messages")); messages != nil {
 		p.addMessages(messages)
@@ -54,14 +57,14 @@ func promptOf(a object, records []*record.Span) []message {
 		p.addParts("user", text)
 	}
 	if len(p.messages) > 0 {
-		return p.messages
+		return p
 	}
 	for _, r := range records {
 		if role, ok := strings.CutSuffix(strings.TrimPrefix(r.Name, "gen_ai."), ".message"); ok {
 			p.add(message{Role: role, Content: bodyOf(r).get("content"), callID: bodyOf(r).text("id")})
 		}
 	}
-	return p.messages
+	return p
 }
 
 func (p *prompt) add(m message) {
@@ -101,7 +104,9 @@ func (p *prompt) addParts(role string, content json.RawMessage) {
 		id := part.text("id", "toolCallId", "tool_use_id")
 		switch part.text("type") {
 		case "text", "input_text":
-			p.add(message{Role: role, Content: part.get("content", "text")})
+			if text := part.get("content", "text"); !p.addItems(text) {
+				p.add(message{Role: role, Content: text})
+			}
 		case "tool_call", "tool-call", "tool_use":
 			p.names[id] = part.text("name", "toolName")
 		case "tool_call_response", "tool_result":
@@ -140,12 +145,15 @@ func (f *inference) inputOf(at *node) json.RawMessage {
 	for n := at; n != nil && len(given) == 0; n = n.agentAbove {
 		given = n.prompt()
 	}
+	if len(given) == 0 && at.role == tool {
+		given = promptBefore(at)
+	}
 	if len(given) == 0 {
 		return nil
 	}
 	var input, results []message
 	dropped, shown := map[string]bool{}, map[string]bool{}
-	before, _ := slices.BinarySearchFunc(at.scope.tools, at, func(a, b *node) int { return Compare(*a.Span, *b.Span) })
+	before, _ := slices.BinarySearchFunc(at.scope.tools, at, byStart)
 	for _, n := range at.scope.tools[max(0, before-lookBack):before] {
 		if f.sendsMail(n.call.name) || n.failure() != "" || n.hasModel {
 			dropped[n.call.id], dropped[string(n.result)] = true, true
@@ -167,4 +175,16 @@ func (f *inference) inputOf(at *node) json.RawMessage {
 		}
 	}
 	return encode(input)
+}
+
+// promptBefore returns the last prompt of a tool's agent before it ran, for a model whose span does not show the call.
+func promptBefore(run *node) []message {
+	models := run.scope.models
+	before, _ := slices.BinarySearchFunc(models, run, byStart)
+	for _, n := range slices.Backward(models[max(0, before-lookBack):before]) {
+		if n.agentAbove == run.agentAbove && n.toolAbove == run.toolAbove {
+			return n.prompt()
+		}
+	}
+	return nil
 }

@@ -31,9 +31,8 @@ type node struct {
 	hasModel bool
 
 	// These are a model's or an agent's.
-	output   output
-	messages []message
-	read     bool
+	output output
+	read   *prompt
 }
 
 // scope is what came of one arrival of an event, or else all of a trace that lies below no event.
@@ -62,6 +61,8 @@ func Compare(a, b record.Span) int {
 	return cmp.Or(a.Started.Compare(b.Started), a.Ended.Compare(b.Ended), strings.Compare(a.ID, b.ID), strings.Compare(a.TraceID, b.TraceID))
 }
 
+func byStart(a, b *node) int { return Compare(*a.Span, *b.Span) }
+
 func newTree(spans []record.Span) *tree {
 	t := &tree{byID: map[record.SpanLink]*node{}, traces: map[string]*scope{}}
 	for i := range spans {
@@ -70,7 +71,7 @@ func newTree(spans []record.Span) *tree {
 			t.nodes = append(t.nodes, t.byID[id])
 		}
 	}
-	slices.SortFunc(t.nodes, func(a, b *node) int { return Compare(*a.Span, *b.Span) })
+	slices.SortFunc(t.nodes, byStart)
 	for _, n := range t.nodes {
 		if n.parent = t.byID[record.SpanLink{TraceID: n.TraceID, ID: n.Parent}]; n.parent != nil {
 			n.parent.children = append(n.parent.children, n)
@@ -160,6 +161,8 @@ func (t *tree) sortOut() {
 		case agent, other:
 		}
 	}
+	t.recoverCalls()
+	t.joinConversations()
 	for _, n := range t.nodes {
 		switch {
 		case n.role == tool && (n.toolAbove == nil || n.toolAbove.call.name != n.call.name):
@@ -208,11 +211,18 @@ func (n *node) content() object {
 	return n.Attributes
 }
 
-func (n *node) prompt() []message {
-	if !n.read && n.role != tool {
-		n.messages, n.read = promptOf(n.content(), n.records), true
+func (n *node) given() *prompt {
+	if n.read == nil {
+		n.read = promptOf(n.content(), n.records)
 	}
-	return n.messages
+	return n.read
+}
+
+func (n *node) prompt() []message {
+	if n.role == tool {
+		return nil
+	}
+	return n.given().messages
 }
 
 // failure returns why a tool failed, or "".
