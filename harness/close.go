@@ -24,6 +24,7 @@ func (r *Run) Close(ctx context.Context) (*record.Record, record.Verdict) {
 		_ = r.back.Close() // the verdict stands, whatever closing a socket says
 		r.view.Flush()
 		unreadable := r.sync(ctx)
+		r.takeAfterSilence()
 		r.takeStrayCopies()
 
 		seen := r.view.Look()

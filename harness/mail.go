@@ -176,33 +176,17 @@ func (s *mailSearch) claimFrom(candidates []*lineage.Mail) {
 	}
 }
 
-// takeBySeededAddress makes the run's own a mail on a server that fits the step and has no trace at all.
-// An untouched application that writes to a seeded account gives no other way to tell.
-func (s *mailSearch) takeBySeededAddress() bool {
-	for _, m := range s.view.Strays().Messages {
-		if slices.Contains(m.Recipients(), s.want.To) && len(m.TraceIDs(s.options.TraceHeaders...)) == 0 {
-			if difference, _ := judge.CompareMail(s.want, s.decoded.Mail(m)); difference == judge.Same {
-				s.view.Take(m.ID)
-				s.caveat(record.CaveatNotChecked, "whether the mail to "+s.want.To+" is this run's: it has no trace, and others may use that address")
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // awaitMail claims the mail as it comes, and says whether all of it did.
 func (a *stepRun) awaitMail(ctx context.Context, m Mail) []*claimedMail {
 	s := &mailSearch{stepRun: a, want: m.expectation(), compared: map[string]bool{}}
-	mine, others := a.view.Whose(s.want.To)
-	seeded := a.feed != nil && s.want.To != "" && !mine && !others
+	seeded := a.isSeeded(s.want.To)
 	if seeded {
 		defer a.view.HearOf(s.want.To)()
 	}
 	began := time.Now()
 	_, err := a.await(ctx, a.within(m.Within), func(seen engine.Seen) bool {
 		s.claimFrom(a.openMail(seen, s.want.To))
-		for seeded && !s.done() && s.takeBySeededAddress() {
+		for seeded && !s.done() && a.takeBySeededAddress(s.want) {
 			s.claimFrom(a.openMail(a.view.Look(), s.want.To))
 		}
 		return s.done() || !a.actsUnseen && a.isDrained(seen)

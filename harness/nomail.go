@@ -22,7 +22,7 @@ func (n NoMail) do(ctx context.Context, a *stepRun) {
 	if to != "" {
 		a.Step.Recipients = []string{to}
 	}
-	if mine, _ := a.view.Whose(to); to != "" && !mine && !a.hasOwnMailFor(to) {
+	if mine, _ := a.view.Whose(to); to != "" && !mine && !a.isSeeded(to) && !a.hasOwnMailFor(to) {
 		a.remark(to + " is not one of this run's addresses, so only mail with its trace counts")
 	}
 	a.awaitSilence(ctx, to, n.For)
@@ -63,8 +63,15 @@ func (a *stepRun) awaitSilence(ctx context.Context, to string, watch time.Durati
 		got = "none for " + wording.Duration(watch)
 	}
 
+	seeded := a.isSeeded(to)
+	if seeded {
+		defer a.view.HearOf(to)()
+	}
 	var extra []string
 	came := func(seen engine.Seen) bool {
+		if seeded && a.takeBySeededAddress(record.MailExpectation{To: to}) {
+			seen = a.view.Look()
+		}
 		a.Step.Forbidden, extra = nil, nil
 		for _, message := range a.openMail(seen, to) {
 			for _, d := range a.unclaimed(message.Message, to) {

@@ -46,6 +46,8 @@ type Loss struct {
 	Reason     string    `json:"reason"`
 	// MessageIDs are those by which a send line may name the message.
 	MessageIDs []string `json:"message_ids,omitempty"`
+	// Outage says that nothing was dropped, but that for a while from Time on no mail could be taken.
+	Outage bool `json:"outage,omitempty"`
 }
 
 // Source is a place that mail arrives at. It is safe for concurrent use.

@@ -158,7 +158,7 @@ func TestReplicasAreOneServer(t *testing.T) {
 		eventually(t, func() bool { return a.send("ana@example.test", "Back") == nil })
 		eventually(t, func() bool { return strings.Contains(b.call(t, "GET /api/v1/wait?query=subject:back", ""), "200 OK") })
 		testkit.Contains(t, b.call(t, "GET /readyz", ""), "200 OK")
-		testkit.Contains(t, endsAfterwards(), `"state":"unverified"`, "may have turned senders away")
+		testkit.Contains(t, endsAfterwards(), `"state":"unverified"`, "may have turned senders away", "run the test again")
 		testkit.Contains(t, b.call(t, "GET /api/v1/traces/before?drained=true", ""), "may have turned senders away")
 		testkit.Contains(t, a.call(t, "GET /api/v1/in-flight", ""), "200 OK") // by which it has recorded the outage too
 		testkit.Contains(t, expectNoMail()(), `"state":"complete"`)

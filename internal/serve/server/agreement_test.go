@@ -147,6 +147,29 @@ func TestTheTraceOfAnAttachedTestAgreesWithIt(t *testing.T) {
 	f.want(400, "not the record of a run", "POST /api/v1/runs", `{"format": 1, "trace_id": "mine"}`)
 }
 
+func TestNoMailForASeededAddressSeesMailWithoutATrace(t *testing.T) {
+	t.Parallel()
+	f := start(t, Config{})
+	const seeded = "admin@example.test"
+	nothing, untraced := func() {}, func() { f.send(seeded, "News") }
+	for name, c := range map[string]struct {
+		before, after func()
+		want          record.State
+	}{
+		"before the step":  {untraced, nothing, record.SideEffect},
+		"after the step":   {nothing, untraced, record.SideEffect},
+		"of another trace": {func() { f.send(seeded, "News", "X-Trace-ID: another") }, nothing, record.Complete},
+		"to someone else":  {nothing, func() { f.send(ana, "News") }, record.Complete},
+	} {
+		run := f.startRun()
+		c.before()
+		run.Do(t.Context(), harness.Label{}, harness.NoMail{To: seeded})
+		c.after()
+		_, verdict := run.Close(t.Context())
+		testkit.Equal(t, name, verdict.State, c.want)
+	}
+}
+
 func TestARunOutlivesARestartOfItsServerOnlyIfItBeganAfterIt(t *testing.T) {
 	t.Parallel()
 	before := start(t, Config{})

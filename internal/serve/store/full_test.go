@@ -112,7 +112,7 @@ func TestAFullDiskLeavesALossThatIsAnyones(t *testing.T) {
 	testkit.Must(t, s.RecordOutage(t.Context()))
 	equal(t, "it is recorded once", stats(t, s).End, end)
 	last := read(t, s, inbox.Query{After: end - 1}).Lost
-	equal(t, "the last record is an outage", len(last) == 1 && IsOutage(last[0]) && engine.LossItem(last[0]).IsAnyones(), true)
+	equal(t, "the last record is an outage", len(last) == 1 && last[0].Outage && engine.LossItem(last[0]).IsAnyones(), true)
 }
 
 func TestAFolderThatWasNeverCompactedGivesBackItsRoom(t *testing.T) {

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -12,15 +11,7 @@ import (
 
 // A store that cannot be written keeps no record of the senders that it turns away, and
 // to a test that looks like an application that sent nothing. So each outage leaves a loss that is anyone's.
-const (
-	outageReason = "it could not store mail, and may have turned senders away, from "
-	outageRetry  = time.Second
-)
-
-// IsOutage says whether a loss stands for a spell in which no mail was taken. Its time is when that began.
-func IsOutage(loss inbox.Loss) bool {
-	return loss.Message == "" && strings.HasPrefix(loss.Reason, outageReason)
-}
+const outageRetry = time.Second
 
 // outage is one that is not yet in the store.
 type outage struct {
@@ -74,9 +65,10 @@ func (s *Store) RecordOutage(ctx context.Context) error {
 	if err := s.backend.ready(ctx); err != nil {
 		return err
 	}
-	reason := outageReason + first.UTC().Format(time.TimeOnly) + " to " + time.Now().UTC().Format(time.TimeOnly) + " UTC"
+	reason := "it could not store mail, and may have turned senders away, from " +
+		first.UTC().Format(time.TimeOnly) + " to " + time.Now().UTC().Format(time.TimeOnly) + " UTC"
 	err = s.write(ctx, func(p *plan) error {
-		p.add(lossRecord(inbox.Loss{TraceIDs: []string{}, Recipients: []string{}, Time: first, Reason: reason}))
+		p.add(lossRecord(inbox.Loss{TraceIDs: []string{}, Recipients: []string{}, Time: first, Reason: reason, Outage: true}))
 		return nil
 	})
 	o.mu.Lock()

@@ -212,7 +212,7 @@ func TestADatabaseThatHangsEndsEveryWaitAndLeavesALoss(t *testing.T) {
 	c.deaf.Store(false)
 	other := open(t, Options{Database: database})
 	testkit.Must(t, other.Wait(t.Context(), 0))
-	equal(t, "another replica learns of the outage", IsOutage(read(t, other, inbox.Query{}).Lost[0]), true)
+	equal(t, "another replica learns of the outage", read(t, other, inbox.Query{}).Lost[0].Outage, true)
 	deliver(t, s, "back", "t")
 }
 

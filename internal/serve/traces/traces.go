@@ -125,7 +125,7 @@ func (k *Keeper) gather(ctx context.Context, id string) (*engine.Closure, error)
 	began := earliest(seen, seen.Last)
 	closure.Admit = nil
 	for _, it := range anyones {
-		mayBeOld := it.Loss != nil && !store.IsOutage(*it.Loss)
+		mayBeOld := it.Loss != nil && !it.Loss.Outage
 		if !seen.IsEmpty() && !it.Arrived.Before(began) && (mayBeOld || it.Arrived.Sub(seen.Last) < engine.Deadline) {
 			if err := closure.Add(ctx, it); err != nil {
 				return nil, err

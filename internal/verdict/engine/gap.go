@@ -31,7 +31,11 @@ func lossGap(loss inbox.Loss) *record.Gap {
 		Time:   loss.Time,
 		Blind:  true,
 	}
-	if loss.Message == "" {
+	switch {
+	case loss.Outage:
+		gap.Name, gap.Detail = "the server could take mail throughout", loss.Reason
+		gap.Remedy = "mend the server's disk or database, and run the test again with a new job"
+	case loss.Message == "":
 		gap.Name = "the server still has all of the trace"
 		gap.Detail = "the server has dropped some of what it held: " + loss.Reason
 		gap.Remedy = "let the server keep more, and test with a new job"

@@ -65,7 +65,7 @@ func instant(t time.Time) string {
 
 func (m *LineMatcher) text(name, want string, of func(record.Evidence) string) {
 	if want != "" {
-		m.fields = append(m.fields, lineField{name, want, func(e record.Evidence) (string, bool) { return of(e), of(e) == want }})
+		m.fields = append(m.fields, lineField{name, want, func(e record.Evidence) (string, bool) { return of(e), jsonmatch.Matches(want, of(e)) }})
 	}
 }
 

@@ -111,13 +111,18 @@ func TestExpectationsAreMatchedAgainstTheRecord(t *testing.T) {
 			r.Steps[0].Checks = []record.Check{{Status: record.Pass, Caveats: []record.Caveat{{Kind: record.CaveatNotChecked, Text: "whose"}}}}
 		}, record.Complete, "not checked: whose"},
 
-		"another version":      {func(r rec) { line(r).TemplateVersion = "v2" }, record.Partial, "a command with template_version v3"},
-		"other data":           {func(r rec) { line(r).Data = json.RawMessage(`{"order":7}`) }, record.Partial, `data {"order":421`},
-		"a field that is none": {func(r rec) { line(r).Scope = "all" }, record.Partial, "no scope"},
-		"not scheduled":        {func(r rec) { line(r).Scheduled = true }, record.Partial, "no not_before"},
-		"another value":        {func(r rec) { r.Steps[2].Value = json.RawMessage(`[]`) }, record.Partial, "add only what is missing"},
-		"one too many":         {func(r rec) { r.Steps[2].Value = json.RawMessage(`["a","b"]`) }, record.SideEffect, "what made this change"},
-		"no list":              {func(r rec) { r.Steps[2].Value = json.RawMessage(`{`) }, record.Unverified, "by other means"},
+		"another version": {func(r rec) { line(r).TemplateVersion = "v2" }, record.Partial, "a command with template_version v3"},
+		"accents written apart": {func(r rec) {
+			r.Evidence[0].Scope, r.Steps[1].Line.Scope, line(r).Scope = "caf\u00e9", "caf\u00e9", "cafe\u0301"
+		}, record.Complete, ""},
+		"a line that a later span revised": {func(r rec) { r.Steps[1].Line.ID, r.Steps[1].Line.Span, r.Evidence[0].Span = "c0", "s0", "s1" }, record.Complete, ""},
+		"a line that is gone":              {func(r rec) { r.Steps[1].Line.ID, r.Steps[1].Line.Span = "c0", "s0" }, record.Unverified, "not in the record"},
+		"other data":                       {func(r rec) { line(r).Data = json.RawMessage(`{"order":7}`) }, record.Partial, `data {"order":421`},
+		"a field that is none":             {func(r rec) { line(r).Scope = "all" }, record.Partial, "no scope"},
+		"not scheduled":                    {func(r rec) { line(r).Scheduled = true }, record.Partial, "no not_before"},
+		"another value":                    {func(r rec) { r.Steps[2].Value = json.RawMessage(`[]`) }, record.Partial, "add only what is missing"},
+		"one too many":                     {func(r rec) { r.Steps[2].Value = json.RawMessage(`["a","b"]`) }, record.SideEffect, "what made this change"},
+		"no list":                          {func(r rec) { r.Steps[2].Value = json.RawMessage(`{`) }, record.Unverified, "by other means"},
 
 		"a further attempt":  {func(r rec) { refused(r, time.Second, buyer) }, record.Partial, "2 attempts"},
 		"one without a name": {func(r rec) { refused(r, time.Second) }, record.Partial, "550 no"},
@@ -131,8 +136,11 @@ func TestExpectationsAreMatchedAgainstTheRecord(t *testing.T) {
 
 		"numbers that were given":   {func(r rec) { r.Policy.Grounded = &record.Grounded{Known: []string{"421", "12,50 €"}} }, record.Complete, "the mail is grounded"},
 		"that only the command has": {func(r rec) { r.Policy.Grounded = &record.Grounded{Known: []string{"12,50 €"}} }, record.Partial, "order 421"},
-		"a server that was gone":    {func(r rec) { r.Gone = []string{"127.0.0.1:80"} }, record.Complete, "warnings: app_stopped_early"},
-		"gone under strict":         {func(r rec) { r.Gone, r.Policy.Strict = []string{"127.0.0.1:80"}, true }, record.Partial, "127.0.0.1:80 was gone"},
+		"a prompt that never came": {func(r rec) {
+			r.Policy.Grounded, r.Policy.Tools = &record.Grounded{Known: []string{"12,50 €"}}, []string{"mail"}
+		}, record.Unverified, "may be from a prompt"},
+		"a server that was gone": {func(r rec) { r.Gone = []string{"127.0.0.1:80"} }, record.Complete, "warnings: app_stopped_early"},
+		"gone under strict":      {func(r rec) { r.Gone, r.Policy.Strict = []string{"127.0.0.1:80"}, true }, record.Partial, "127.0.0.1:80 was gone"},
 		"gone after a lost answer": {func(r rec) {
 			r.Gone, r.Attempts[0].Failures = []string{"127.0.0.1:80"}, []inbox.Failure{{At: inbox.StageAck}}
 		}, record.Unverified, "could try again"},

@@ -68,7 +68,7 @@ func (c *judgement) reconsider(i int, check *record.Check) {
 	case check.Status != record.Pass:
 	case slices.ContainsFunc(step.Claims, func(d record.Delivery) bool { return !c.present[d] }):
 		check.Status, check.Got = record.Unknown, claimIsGone
-	case step.Line != nil && !c.graph.Has(*step.Line):
+	case step.Line != nil && !c.graph.Has(*step.Line) && !c.isRevised(step):
 		check.Status, check.Got = record.Unknown, "the evidence line that met this step is not in the record"
 	case step.Kind == record.StepNoMail:
 		c.reconsiderSilence(i, check)
@@ -129,6 +129,9 @@ func (c *judgement) reconsiderAbsent(i int, check *record.Check) {
 			check.Status, check.Got = record.Fail, check.Got+", and "+why
 			check.Missing = []string{"mail to " + cmp.Or(step.Recipients[0], "anyone")}
 			check.Next = "find out why the application did not deliver this mail"
+			if refusals := c.chain().of[record.KindRefusal]; len(refusals) > 0 {
+				check.Notes = append(check.Notes, "the evidence has a refusal: "+refusals[0].Reason)
+			}
 			return
 		}
 	}
@@ -184,4 +187,15 @@ func allPieces() []record.Piece {
 func (c *judgement) missingPieces() []record.Piece {
 	had := c.pieces()
 	return slices.DeleteFunc(allPieces(), func(p record.Piece) bool { return slices.Contains(had, p) })
+}
+
+// isRevised says that later spans replaced a step's line with one that meets it too, as a model's span does its tool's.
+func (c *judgement) isRevised(step record.Step) bool {
+	if step.Line.Span == "" || step.Expect == nil || step.Expect.Line == nil {
+		return false
+	}
+	matcher := NewLineMatcher(step.Line.Kind, *step.Expect.Line, step.Started)
+	return slices.ContainsFunc(c.rec.Evidence, func(e record.Evidence) bool {
+		return e.Kind == step.Line.Kind && e.Span != "" && e.Action == step.Line.Action && matcher.Differences(e) == nil
+	})
 }

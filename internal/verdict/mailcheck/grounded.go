@@ -47,6 +47,7 @@ func NewGiven(rec *record.Record) *Given {
 			g.claimedAt[claim.Message] = cmp.Or(g.claimedAt[claim.Message], i+1)
 		}
 	}
+	g.promptMissing = len(rec.Policy.Tools) > 0 && !slices.ContainsFunc(rec.Evidence, func(e record.Evidence) bool { return e.Kind == record.KindDecision })
 	for _, line := range rec.Evidence {
 		// A line belongs to the last trigger before it. Once the clock has jumped, times no longer say which that is.
 		from := facts.Source{Name: strings.TrimSpace(fmt.Sprintf("the %s %s", line.Kind, line.ID))}

@@ -177,7 +177,8 @@ func (g *gathering) addBatch(batch mailsource.Batch) {
 		g.collector.AddAttempt(attempt)
 	}
 	for _, loss := range batch.Lost {
-		if g.Trace == "" || len(loss.TraceIDs) == 0 || slices.Contains(loss.TraceIDs, g.Trace) {
+		// What an outage turned away was never delivered, so it is no copy.
+		if !loss.Outage && (g.Trace == "" || len(loss.TraceIDs) == 0 || slices.Contains(loss.TraceIDs, g.Trace)) {
 			g.lost++
 		}
 	}
