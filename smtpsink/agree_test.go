@@ -30,6 +30,18 @@ func TestProvidersRefuseWhatTheRealOnesDo(t *testing.T) {
 	categories := func(n int) string {
 		return `"categories":["` + strings.Join(strings.Split("abcdefghijk"[:n], ""), `","`) + `"]`
 	}
+	// numbered returns n items with commas between them, each with its number in place of the #.
+	numbered := func(n int, item string) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = strings.ReplaceAll(item, "#", fmt.Sprint(i))
+		}
+		return strings.Join(items, ",")
+	}
+	const sesHeader, resendTag = `{"Name":"X-Kind","Value":"a"}`, `{"name":"trace_id","value":"t-1"}`
+	sesData := func(n int) string {
+		return `"Content":{"Template":{"TemplateName":"a","TemplateData":"{\"a\":\"` + strings.Repeat("ü", n-8) + `\"}"}},"Unused":{`
+	}
 	for _, c := range []struct{ path, old, new, refusal string }{
 		{sendGridPath, plain, plain + `,{"type":"text/html","value":""}`, "content.value"},
 		{sendGridPath, plain, html + "," + plain, "text/plain first"},
@@ -62,6 +74,24 @@ func TestProvidersRefuseWhatTheRealOnesDo(t *testing.T) {
 		{sendGridPath, "", `"ip_pool_name":"a"`, "IP pool"},
 		{sendGridPath, "", `"reply_to":{"email":"a@b.test"},"reply_to_list":[{"email":"a@b.test"}]`, "not both"},
 		{sendGridPath, "", `"mail_settings":{"bypass_list_management":{"enable":true},"bypass_spam_management":{"enable":true}}`, "combined"},
+		{sendGridPath, `"aGk="`, `"aGk=","type":"text/calendar; method=REQUEST"`, "attachments.type"},
+		{sendGridPath, `"a.txt"`, `"a; b.txt","type":"text/calendar"`, ""},
+		{sendGridPath, "text/plain", "text/plain; charset=utf-8", "content.type"},
+		{sendGridPath, `aGk=`, `aGk=\n`, "without line breaks"},
+		{sendGridPath, `aGk=`, `a\/nr`, ""},
+		{sendGridPath, `"aGk="`, `{"type":"Buffer","data":[104,105]}`, "base64"},
+		{sendGridPath, "Grüße", "Gr\xfc\xdfe", "UTF-8"},
+		{sendGridPath, "", `"reply_to":{"email":""}`, "one address"},
+		{sendGridPath, "", `"reply_to":null`, ""},
+		{sendGridPath, "", `"reply_to_list":[{"email":"a@b.test"},{"email":"a@b.test"}]`, "more than once"},
+		{sendGridPath, "", `"reply_to_list":[{"email":"a@b.test"},{"email":"ana@example.test"}]`, ""},
+		{sendGridPath, "shop@example.test", "a@b.test, c@b.test", "one address"},
+		{sendGridPath, ana, strings.Repeat("a", 314) + "@b.test", "320"},
+		{sendGridPath, ana, strings.Repeat("a", 313) + "@b.test", ""},
+		{sendGridPath, `"from":{"email":"shop@example.test"},"subject":"Grüße","personalizations":[{`, `"subject":"a","personalizations":[{"from":{"email":"a@b.test"},`, `"field":"from"`},
+		{sendGridPath, `"bcc"`, `"from":{"email":"a@b.test"},"bcc"`, ""},
+		{sendGridPath, "", `"tracking_settings":{"click_tracking":{"enable":"false"}}`, "click_tracking.enable"},
+		{sendGridPath, "", `"tracking_settings":{"click_tracking":{"enable":false}}`, ""},
 
 		{sesPath, "t-1", "order:1", "Invalid tag value"},
 		{sesPath, "t-1", "a.b@c", ""},
@@ -73,6 +103,24 @@ func TestProvidersRefuseWhatTheRealOnesDo(t *testing.T) {
 		{sesPath, "X-Kind", "Message-ID", "itself"},
 		{sesPath, `"Value":"a"`, `"Value":"ä"`, "printable ASCII"},
 		{sesPath, `"Content":{`, `"Content":{"Raw":{"Data":"aGk="},`, "one of"},
+		{sesPath, "a.txt", "a.JS", "type .JS"},
+		{sesPath, "a.txt", "a.js.json", ""},
+		{sesPath, `"aGk="`, `"aGk=","ContentDisposition":"inline"`, "INLINE"},
+		{sesPath, `"aGk="`, `"aGk=","ContentDisposition":"INLINE"`, ""},
+		{sesPath, sesHeader, numbered(16, sesHeader), "limit is 15"},
+		{sesPath, sesHeader, numbered(15, sesHeader), ""},
+		{sesPath, sesHeader, numbered(2, `{"Name":"List-Unsubscribe","Value":"<mailto:#@b.test>"}`), "Duplicate header"},
+		{sesPath, `"Value":"a"`, `"Value":""`, "no value"},
+		{sesPath, `"Value":"a"`, `"Value":"a\tb"`, "printable ASCII"},
+		{sesPath, `"Body"`, `"Bodies"`, `\"Body\"`},
+		{sesPath, bob, "", "not one address"},
+		{sesPath, "", `"ReplyToAddresses":["a@b.test, c@b.test"]`, "not one address"},
+		{sesPath, "", `"ReplyToAddresses":["ä@b.test"]`, "not ASCII"},
+		{sesPath, "", `"ReplyToAddresses":["a@b.test","c@b.test"]`, ""},
+		{sesPath, `"Content":{`, sesData(262_145), "262144"},
+		{sesPath, `"Content":{`, sesData(262_144), ""},
+		{"/", "SendEmail", "SendTemplatedEmail&Template=a", "TemplateData"},
+		{"/", "SendEmail", "SendTemplatedEmail&Template=a&TemplateData={}", ""},
 		{"/", "t-1", "a+b", "<Code>InvalidParameterValue</Code>"},
 		{"/", "hello", strings.Repeat("a", 10<<20), "too large"},
 
@@ -87,6 +135,19 @@ func TestProvidersRefuseWhatTheRealOnesDo(t *testing.T) {
 		{"/emails", "", `"scheduled_at":"in 31 days"`, "720 hours"},
 		{"/emails", "", `"scheduled_at":"2001-01-01T00:00:00Z"`, "future"},
 		{"/emails", "", `"scheduled_at":"Invalid Date"`, "ISO 8601"},
+		{"/emails", `"` + bob + `"`, numbered(50, `"#@b.test"`), "limit is 50"},
+		{"/emails", `"` + bob + `"`, numbered(49, `"#@b.test"`), ""},
+		{"/emails", ana, ana + ", c@b.test", "one address"},
+		{"/emails", "", `"reply_to":"a@b.test, c@b.test"`, "one address"},
+		{"/emails", ana, `\"Ana, B\" <` + ana + ">", ""},
+		{"/emails", resendTag, numbered(76, `{"name":"a#","value":"a"}`), "limit is 75"},
+		{"/emails", resendTag, numbered(75, `{"name":"a#","value":"a"}`), ""},
+		{"/emails", `"t-1"`, `1`, "JSON number"},
+		{"/emails", "Grüße", strings.Repeat("ü", 2001), "2000"},
+		{"/emails", "Grüße", strings.Repeat("ü", 1999), ""},
+		{"/emails", "a.txt", "a.crt", "invalid_attachment"},
+		{"/emails", `"aGk="`, `{"type":"Buffer","data":[104,105]}`, ""},
+		{"/emails", `"aGk="`, `[104,105]`, ""},
 
 		{"/email", `{"trace_id":"t-1"}`, `[]`, ""},
 		{"/email", "t-1", strings.Repeat("a", 81), "80 characters"},
@@ -94,10 +155,20 @@ func TestProvidersRefuseWhatTheRealOnesDo(t *testing.T) {
 		{"/email", "a.txt", "a.EXE", `"ErrorCode":411`},
 		{"/email", "a.txt", "a.ex", ""},
 		{"/email", ana, "ana", "Invalid 'To' address: 'ana'"},
+		{"/email", "shop@example.test", "Shop, Inc. <shop@example.test>", "Error parsing 'From'"},
+		{"/email", "shop@example.test", `\"Shop, Inc.\" <shop@example.test>`, ""},
+		{"/email", ana, "c@b.test, Ana B. <" + ana + ">", ""},
+		{"/email", "hello", strings.Repeat("a", 5<<20+1), "5 MB"},
+		{"/email", `"aGk="`, `[104,105]`, "base64"},
 
 		{mailgunPath, "hello", "hello&o:deliverytime=soon", "RFC 2822"},
 		{mailgunPath, "hello", fmt.Sprint("hello&o:deliverytime=", in(8*24*time.Hour).Unix()), "168 hours"},
 		{mailgunPath, "hello", fmt.Sprint("hello&o:deliverytime=", in(time.Hour).Unix()), ""},
+		{mailgunPath, "hello", "hello&template=a&html=b", "not both"},
+		{mailgunPath, "hello", "hello&template=a", ""},
+		{mailgunPath, "t-1", strings.Repeat("a", 17<<10), "16 kB"},
+		{mailgunPath, "t-1", strings.Repeat("a", 15<<10), ""},
+		{mailgunPath, "hello", strings.Repeat("a", 17<<10), ""},
 	} {
 		s, body := unlistening(t), with(requests[c.path], c.new)
 		if c.old != "" {
@@ -110,6 +181,34 @@ func TestProvidersRefuseWhatTheRealOnesDo(t *testing.T) {
 			t.Errorf("%s with %.80s: %d %.300s, want %q", c.path, c.new, response.Code, response.Body, c.refusal)
 		}
 	}
+}
+
+func TestSESReadsRawMail(t *testing.T) {
+	sound := mergeable("Received: a\r\nReceived: b", ana, "Ana")
+	for raw, want := range map[string]string{
+		sound:                    "MessageId",
+		"subject: a\r\n" + sound: "Duplicate header 'Subject'",
+		strings.Replace(sound, "a.txt", "a.exe", 1):   "type .exe",
+		strings.Replace(sound, "From:", "X-From:", 1): "no From",
+	} {
+		body := `{"FromEmailAddress":"shop@example.test","Content":{"Raw":{"Data":"` + base64.StdEncoding.EncodeToString([]byte(raw)) + `"}}}`
+		testkit.Contains(t, post(unlistening(t), sesPath, body).Body.String(), want)
+	}
+}
+
+func TestSESHasNoStatusForSize(t *testing.T) {
+	s := unlistening(t)
+	s.limits.callBytes = 1
+	for path, want := range map[string]int{"/": 400, sesPath: 400, sendGridPath: 413} {
+		testkit.Equal(t, path, post(s, path, requests[path]).Code, want)
+	}
+}
+
+func TestSESBulkGoesOnAfterAnEmptyEntry(t *testing.T) {
+	s := unlistening(t)
+	answer := post(s, "/", "Action=SendBulkTemplatedEmail&Source=shop@example.test&Template=a&DefaultTemplateData={}"+
+		"&Destinations.member.1.Destination.ToAddresses.member.1="+ana+"&Destinations.member.3.Destination.ToAddresses.member.1="+bob).Body.String()
+	testkit.Equal(t, answer, []int{strings.Count(answer, "Success"), strings.Count(answer, "InvalidParameterValue"), len(stored(t, s).Messages)}, []int{2, 1, 2})
 }
 
 func TestUnservedCallIsRecordedAndAnsweredInKind(t *testing.T) {

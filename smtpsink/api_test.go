@@ -72,7 +72,9 @@ func TestEachProviderDelivers(t *testing.T) {
 			testkit.Equal(t, "traces", m.TraceIDs(), []string{"t-1"})
 			testkit.Equal(t, "composed", m.Provider.Composed, true)
 			testkit.Equal(t, "findings", c.Findings, nil)
-			if strings.Contains(body, "a.txt") {
+			if path == "/emails/batch" {
+				testkit.Equal(t, "attachments, which Resend drops from a batch", len(c.Attachments), 0)
+			} else if strings.Contains(body, "a.txt") {
 				testkit.Equal(t, "attachment", string(c.Attachments[0].Data), "hi")
 			}
 			if text := transcript(batch.Attempts[0]); strings.Contains(text, "top-secret") || !strings.Contains(text, "POST "+path) {

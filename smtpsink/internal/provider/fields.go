@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf16"
 )
 
 const (
@@ -92,25 +93,32 @@ func isTagText(text, also string) bool {
 	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"+also) == ""
 }
 
-// binary is base64, an array of bytes, or a Node.js Buffer as JSON.stringify writes it.
+// listed reports whether a word, in any case, is one of those that spaces separate.
+func listed(words, word string) bool {
+	return !strings.Contains(word, " ") && strings.Contains(" "+words+" ", " "+strings.ToLower(word)+" ")
+}
+
+// utf16Length counts characters as JavaScript and .NET do.
+func utf16Length(text string) (n int) {
+	for _, r := range text {
+		n += utf16.RuneLen(r)
+	}
+	return n
+}
+
+// binary is a string in base64.
 type binary []byte
 
 func (b *binary) UnmarshalJSON(data []byte) error {
 	var encoded string
-	switch data[0] {
-	case '{':
-		return json.Unmarshal(data, &struct{ Data *[]byte }{(*[]byte)(b)})
-	case '"':
-		err := json.Unmarshal(data, &encoded)
-		if err == nil {
-			*b, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
-		}
-		if err != nil {
-			return fmt.Errorf("an attachment or raw message is not base64: %w", err)
-		}
-		return nil
+	if json.Unmarshal(data, &encoded) != nil {
+		return errors.New("an attachment or raw message is not a string in base64")
 	}
-	return json.Unmarshal(data, (*[]byte)(b))
+	var err error
+	if *b, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n")); err != nil {
+		return fmt.Errorf("an attachment or raw message is not base64: %w", err)
+	}
+	return nil
 }
 
 // pair is a header field, or a tag.

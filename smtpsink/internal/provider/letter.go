@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"net/mail"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,21 @@ func (l *letter) forbid(broken bool, field, format string, args ...any) {
 	}
 }
 
+// forbidFile refuses the letter if a file's name has one of the extensions.
+func (l *letter) forbidFile(name, extensions string) {
+	if extension := path.Ext(name); l.refusal == nil && extension != "" && listed(extensions, extension[1:]) {
+		l.refusal = &Refusal{Reason: Forbidden, Field: "attachments", Text: fmt.Sprintf("An attachment cannot be of the type %s: %.200q.", extension, name)}
+	}
+}
+
+// forbidList refuses the letter if what should be one address is several.
+func (l *letter) forbidList(field string, given ...contact) {
+	for _, one := range given {
+		parsed, _ := parseContacts(field, one)
+		l.forbid(len(parsed) > 1, field, "The %q field takes one address in a string, not %.200q.", field, one.Email)
+	}
+}
+
 // schedule notes when the letter is to be sent, and refuses a time further ahead than the provider allows.
 func (l *letter) schedule(field, written string, due, now time.Time, limit time.Duration) {
 	l.about.Scheduled = written
@@ -90,8 +106,8 @@ func (c *Call) add(l letter) {
 		refusal = invalid("to", "The message has %d recipients: the limit is %d.", n, c.api.maxRecipients)
 		m.Envelope.To = slices.Clone(m.Envelope.To[:c.api.maxRecipients])
 	}
-	for _, address := range append([]string{m.Envelope.From}, m.Envelope.To...) {
-		l.forbid(c.api.asciiOnly && !isASCII(address), "to", "The address %.200q has characters that are not ASCII.", address)
+	for _, address := range slices.Concat(addresses["From"], addresses["To"], addresses["Cc"], addresses["Bcc"], addresses["Reply-To"]) {
+		l.forbid(c.api.asciiOnly && !isASCII(address.Address), "to", "The address %.200q has characters that are not ASCII.", address.Address)
 	}
 	if m.Refusal = cmp.Or(refusal, l.refusal); m.Refusal == nil && c.room >= 0 {
 		m.Raw, m.Refusal = c.write(l, m.ID, addresses)
@@ -167,7 +183,7 @@ func (c *Call) maxBytes() int {
 func (c *Call) messageTooLarge() *Refusal { return tooLarge("The message is", c.maxBytes()) }
 
 func tooLarge(what string, limit int) *Refusal {
-	return &Refusal{Status: http.StatusRequestEntityTooLarge, Text: fmt.Sprintf("%s too large: the limit is %d bytes.", what, limit)}
+	return &Refusal{Status: http.StatusRequestEntityTooLarge, Reason: TooLarge, Text: fmt.Sprintf("%s too large: the limit is %d bytes.", what, limit)}
 }
 
 // stopped says that the call will be refused, so that adding more would only cost time.

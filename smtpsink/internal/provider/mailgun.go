@@ -38,8 +38,9 @@ func readMailgun(c *Call, r *http.Request, body []byte) *Refusal {
 		c.DryRun = "o:testmode"
 	}
 	l.require("to", len(l.to) > 0)
+	l.forbid(mailgunOptionBytes(fields) > 16<<10, "", "Together, the fields that start with o:, h: or v: have more than 16 kB.")
 	if strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), ".mime") {
-		l.raw = []byte(fields.get("message"))
+		l.raw = []byte(fields.get("message")) // Mailgun asks for a file, but mailgun.js sends a string as a plain field
 		l.require("message", len(l.raw) > 0)
 		asked := readRelayFields(l.raw)
 		at, variables = cmp.Or(at, asked.deliverBy), cmp.Or(variables, asked.recipientVariables)
@@ -48,12 +49,22 @@ func readMailgun(c *Call, r *http.Request, body []byte) *Refusal {
 		l.addBody("text/x-amp-html", fields.get("amp-html"))
 		l.addBody("text/html", fields.get("html"))
 		l.require("text or html", len(l.bodies) > 0 || l.hosted())
+		l.forbid(l.hosted() && fields.get("html") != "", "template", `A request has "html" or "template", not both.`)
 		addMailgunExtras(&l, fields)
 	}
 	if at != "" {
 		l.queue = mailgunQueue(r.PathValue("domain"))
 	}
 	return addMailgun(c, l, at, variables)
+}
+
+func mailgunOptionBytes(fields form) (n int) {
+	for _, f := range fields {
+		if kind, _, ok := strings.Cut(f.name, ":"); ok && listed("o h v", kind) {
+			n += len(f.Content)
+		}
+	}
+	return n
 }
 
 func mailgunVariables(fields form) map[string]string {

@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"path"
 	"strings"
 	"time"
-	"unicode/utf16"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/compose"
@@ -72,6 +70,9 @@ func (e postmarkEmail) letter(templated bool) letter {
 	l.about.Unsubscribes = strings.Contains(e.MessageStream, "broadcast")
 	l.require("From", e.From != "")
 	e.checkLengths(&l)
+	for _, field := range [][2]string{{"From", e.From}, {"To", e.To}, {"Cc", e.Cc}, {"Bcc", e.Bcc}, {"Reply-To", e.ReplyTo}} {
+		checkPostmarkList(&l, field[0], field[1])
+	}
 	if templated {
 		if e.TemplateID == "0" { // what typed SDKs send along with an alias
 			e.TemplateID = ""
@@ -85,9 +86,7 @@ func (e postmarkEmail) letter(templated bool) letter {
 	}
 	for _, file := range e.Attachments {
 		l.require("Attachments.Name", file.Name != "")
-		if extension := strings.ToLower(path.Ext(file.Name)); extension != "" && strings.Contains(postmarkForbidden, extension+" ") {
-			l.refusal = &Refusal{Reason: Forbidden, Text: fmt.Sprintf("An attachment cannot be of the type %s.", extension)}
-		}
+		l.forbidFile(file.Name, postmarkForbidden)
 		l.attachments = append(l.attachments, compose.Part{
 			MediaType: file.ContentType, Filename: file.Name, ContentID: file.ContentID, Inline: file.ContentID != "", Content: file.Content,
 		})
@@ -96,16 +95,24 @@ func (e postmarkEmail) letter(templated bool) letter {
 }
 
 // postmarkForbidden lists the file extensions that Postmark does not send.
-const postmarkForbidden = ".vbs .exe .bin .bat .chm .com .cpl .crt .hlp .hta .inf .ins .isp .jse .lnk .mdb " +
-	".pcd .pif .reg .scr .sct .shs .vbe .vba .wsf .wsh .wsl .msc .msi .msp .mst "
+const postmarkForbidden = "vbs exe bin bat chm com cpl crt hlp hta inf ins isp jse lnk mdb pcd pif reg scr sct shs vbe vba wsf wsh wsl msc msi msp mst"
+
+// checkPostmarkList refuses a name with an unquoted comma, at which Postmark splits the list.
+func checkPostmarkList(l *letter, field, text string) {
+	name, _, named := strings.Cut(text, "<")
+	if piece, _, split := strings.Cut(name, ","); named && split && l.refusal == nil && strings.TrimSpace(piece) != "" && !strings.ContainsAny(piece, `"@`) {
+		l.refusal = &Refusal{Text: fmt.Sprintf("Error parsing '%s': Illegal email address '%.200s'. A name with a comma needs quotes.", field, piece)}
+	}
+}
 
 func (e postmarkEmail) checkLengths(l *letter) {
 	limit := func(what, text string, most int) {
-		l.forbid(len(utf16.Encode([]rune(text))) > most, "", "%s is longer than %d characters: %.200q.", what, most, text)
+		l.forbid(utf16Length(text) > most, "", "%s is longer than %d characters: %.200q.", what, most, text)
 	}
 	limit("From", e.From, 255)
 	limit("Subject", e.Subject, 2000)
 	limit("Tag", e.Tag, 1000)
+	l.forbid(max(len(e.TextBody), len(e.HTMLBody)) > 5<<20, "", "TextBody and HtmlBody have at most 5 MB each.")
 	l.forbid(len(e.Metadata) > 10, "", "Metadata has %d fields: the limit is 10.", len(e.Metadata))
 	for _, field := range pairs(e.Metadata) {
 		limit("A Metadata name", field.Name, 20)

@@ -161,6 +161,7 @@ const (
 	Malformed            // the body cannot be parsed
 	Missing              // a required field is absent
 	TooMany              // the batch is too long
+	TooLarge             // the mail has too many bytes
 	Past                 // the time to send has passed
 	Forbidden            // an attachment is of a type that the provider does not send
 	Rejected             // the request is sound, but its mail is not wanted

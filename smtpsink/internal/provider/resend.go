@@ -15,7 +15,7 @@ import (
 
 func resend() API {
 	return API{
-		Name: "resend", paths: []string{"/emails", "/emails/batch"}, maxRecipients: 150, // 50 each in to, cc and bcc
+		Name: "resend", paths: []string{"/emails", "/emails/batch"}, maxRecipients: 50,
 		maxBytes: 40 << 20, asciiOnly: true,
 		queries: map[string]query{"GET /emails/{id}": resendShow, "PATCH /emails/{id}": resendMove, "POST /emails/{id}/cancel": resendCancel},
 		read:    readResend, success: resendSuccess, failure: resendFailure,
@@ -38,7 +38,7 @@ type resendEmail struct {
 	To, Cc, Bcc               resendAddresses
 	ReplyTo                   resendAddresses `json:"reply_to"`
 	Headers                   object
-	Tags                      list[pair]
+	Tags                      list[struct{ Name, Value string }]
 	ScheduledAt               string `json:"scheduled_at"`
 	Attachments               list[resendAttachment]
 	Template                  struct {
@@ -54,10 +54,16 @@ type resendAttachment struct {
 	ContentID      string `json:"content_id"`
 }
 
-// resendContent is binary, or a calendar as plain text, which is how Resend wants one.
+// resendContent is base64, an array of bytes, a Node.js Buffer as JSON.stringify writes it, or a calendar as plain text.
 type resendContent binary
 
 func (c *resendContent) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '{':
+		return json.Unmarshal(data, &struct{ Data *[]byte }{(*[]byte)(c)})
+	case '[', 'n':
+		return json.Unmarshal(data, (*[]byte)(c))
+	}
 	err := (*binary)(c).UnmarshalJSON(data)
 	var text string
 	if err != nil && json.Unmarshal(data, &text) == nil && strings.Contains(strings.ToUpper(text), "BEGIN:VCALENDAR") {
@@ -81,6 +87,9 @@ func readResend(c *Call, r *http.Request, body []byte) *Refusal {
 	}
 	c.IdempotencyKey = r.Header.Get("Idempotency-Key")
 	for _, email := range emails {
+		if c.batch {
+			email.Attachments = nil // Resend sends the mail without them, and says nothing
+		}
 		l := email.letter(c.options.Now)
 		if !c.batch { // the mails of a batch share its key, and are no copies of each other for that
 			l.about.IdempotencyKey = c.IdempotencyKey
@@ -94,11 +103,15 @@ func readResend(c *Call, r *http.Request, body []byte) *Refusal {
 }
 
 func (e resendEmail) letter(now time.Time) letter {
+	var tags []pair
+	for _, tag := range e.Tags {
+		tags = append(tags, pair{tag.Name, scalar(tag.Value)})
+	}
 	l := letter{
 		from: contact{Email: e.From}, to: contacts(e.To...), cc: contacts(e.Cc...), bcc: contacts(e.Bcc...), replyTo: contacts(e.ReplyTo...),
 		subject: e.Subject, headers: pairs(e.Headers),
 		about: inbox.Provider{
-			MessageID: newUUID(), Metadata: metadata(e.Tags), Scheduled: e.ScheduledAt, Template: e.Template.ID, TemplateData: e.Template.Variables,
+			MessageID: newUUID(), Metadata: metadata(tags), Scheduled: e.ScheduledAt, Template: e.Template.ID, TemplateData: e.Template.Variables,
 		},
 	}
 	l.addBody("text/plain", e.Text)
@@ -108,11 +121,17 @@ func (e resendEmail) letter(now time.Time) letter {
 		l.about.Due, l.refusal = resendDue(e.ScheduledAt, now)
 	}
 	l.require("to", len(e.To) > 0)
-	l.forbid(max(len(e.To), len(e.Cc), len(e.Bcc)) > 50, "to", `Each of "to", "cc" and "bcc" takes at most 50 addresses.`)
+	l.forbidList("from", l.from)
+	l.forbidList("to", l.to...)
+	l.forbidList("cc", l.cc...)
+	l.forbidList("bcc", l.bcc...)
+	l.forbidList("reply_to", l.replyTo...)
 	l.forbid(l.hosted() && len(l.bodies) > 0, "template", `A "template" cannot be sent together with "html" or "text".`)
 	l.forbid(strings.Contains(e.Subject, "\n"), "subject", `The "subject" field cannot have a line break.`)
+	l.forbid(utf16Length(e.Subject) > 2000, "subject", `The "subject" field has more than 2000 characters.`)
+	l.forbid(len(e.Tags) > 75, "tags", "The mail has %d tags: the limit is 75.", len(e.Tags))
 	for _, tag := range e.Tags {
-		for _, text := range []string{tag.Name, string(tag.Value)} {
+		for _, text := range []string{tag.Name, tag.Value} {
 			l.forbid(tag.Name == "" || !isTagText(text, "") || len(text) > 256, "tags",
 				"A tag's name and value have at most 256 ASCII letters, numbers, underscores or dashes, unlike %.200q.", text)
 		}
@@ -126,6 +145,7 @@ func (e resendEmail) letter(now time.Time) letter {
 		if file.Filename == "" && file.Path != "" {
 			file.Filename = path.Base(file.Path)
 		}
+		l.forbidFile(file.Filename, resendForbidden)
 		l.attachments = append(l.attachments, compose.Part{
 			MediaType: file.ContentType, Filename: file.Filename, ContentID: file.ContentID, Inline: file.ContentID != "",
 			Content: file.Content, Location: file.Path,

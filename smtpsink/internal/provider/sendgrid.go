@@ -1,11 +1,14 @@
 package provider
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/sentproof/sentproof/inbox"
 	"github.com/sentproof/sentproof/internal/message/compose"
@@ -38,16 +41,28 @@ type sendGridPersonalization struct {
 	TemplateData  json.RawMessage `json:"dynamic_template_data"`
 }
 
-type sendGridSetting struct{ Enable bool }
+// sendGridContent is base64 on one line.
+type sendGridContent binary
+
+func (c *sendGridContent) UnmarshalJSON(data []byte) error {
+	if bytes.Contains(data, []byte(`\n`)) || bytes.Contains(data, []byte(`\r`)) {
+		return errors.New("an attachment must be base64 without line breaks")
+	}
+	return (*binary)(c).UnmarshalJSON(data)
+}
+
+type sendGridSetting struct {
+	Enable bool `json:"enable"`
+}
 
 type sendGridRequest struct {
 	sendGridShared
 	Personalizations list[sendGridPersonalization]
-	ReplyTo          contact       `json:"reply_to"`
+	ReplyTo          *contact      `json:"reply_to"`
 	ReplyToList      list[contact] `json:"reply_to_list"`
 	Content          list[struct{ Type, Value string }]
 	Attachments      list[struct {
-		Content                     binary
+		Content                     sendGridContent
 		Type, Filename, Disposition string
 		ContentID                   string `json:"content_id"`
 	}]
@@ -71,6 +86,11 @@ type sendGridRequest struct {
 		}
 	} `json:"mail_settings"`
 	Tracking struct {
+		// These are read only so that a value of another type is refused.
+		Click     sendGridSetting `json:"click_tracking"`
+		Open      sendGridSetting `json:"open_tracking"`
+		Analytics sendGridSetting `json:"ganalytics"`
+
 		Subscription struct {
 			sendGridSetting
 			Tag string `json:"substitution_tag"`
@@ -79,6 +99,9 @@ type sendGridRequest struct {
 }
 
 func readSendGrid(c *Call, _ *http.Request, body []byte) *Refusal {
+	if !utf8.Valid(body) {
+		return &Refusal{Status: http.StatusUnsupportedMediaType, Text: "The request body is not valid UTF-8."}
+	}
 	var request sendGridRequest
 	if refusal := decode(body, &request); refusal != nil {
 		return refusal
@@ -118,7 +141,10 @@ func (c *Call) scheduleSendGrid(l *letter, at int64, batch string) {
 
 // letter returns what all personalizations share.
 func (r sendGridRequest) letter(id string) letter {
-	l := letter{replyTo: append(r.ReplyToList, r.ReplyTo), about: inbox.Provider{MessageID: id, Template: r.TemplateID, Tags: r.Categories}}
+	l := letter{replyTo: r.ReplyToList, about: inbox.Provider{MessageID: id, Template: r.TemplateID, Tags: r.Categories}}
+	if r.ReplyTo != nil {
+		l.replyTo = append(l.replyTo, *r.ReplyTo)
+	}
 	tracking := r.Tracking.Subscription
 	l.about.Unsubscribes = r.ASM != nil || tracking.Enable
 	if tracking.Enable {
@@ -137,6 +163,7 @@ func (r sendGridRequest) letter(id string) letter {
 			MediaType: file.Type, Filename: file.Filename, ContentID: file.ContentID, Inline: file.Disposition == "inline", Content: file.Content,
 		})
 	}
+	r.checkSenders(&l)
 	r.checkContent(&l)
 	r.checkSettings(&l)
 	return l

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"net/http"
-	"net/mail"
 	"slices"
 	"strings"
 
@@ -34,10 +33,12 @@ type sesExtras struct {
 	}]
 }
 
+type sesBody struct{ Text, HTML sesText }
+
 type sesSimple struct {
 	sesExtras
 	Subject *sesText
-	Body    struct{ Text, HTML sesText }
+	Body    *sesBody
 }
 
 type sesRaw struct{ Data binary }
@@ -94,7 +95,11 @@ func (r sesRequest) add(c *Call) *Refusal {
 	if r.FromEmailAddress == "" {
 		return missing("FromEmailAddress")
 	}
-	if refusal := batchSize(len(r.BulkEmailEntries), sesMaxRecipients); refusal != nil {
+	refusal := cmp.Or(batchSize(len(r.BulkEmailEntries), sesMaxRecipients), sesHeaderCount(r.DefaultContent.Template.Headers))
+	for _, entry := range r.BulkEmailEntries {
+		refusal = cmp.Or(refusal, sesHeaderCount(entry.ReplacementHeaders))
+	}
+	if refusal != nil {
 		return refusal
 	}
 	c.Partial = true
@@ -135,13 +140,15 @@ func (r sesRequest) letter(c *Call, replacement string) letter {
 		l.refusal = invalid("Content", "The content is one of Simple, Raw and Template.")
 	case simple != nil:
 		extras, l.subject = simple.sesExtras, cmp.Or(simple.Subject, &sesText{}).Data
-		l.addBody("text/plain", simple.Body.Text.Data)
-		l.addBody("text/html", simple.Body.HTML.Data)
+		body := cmp.Or(simple.Body, &sesBody{})
+		l.addBody("text/plain", body.Text.Data)
+		l.addBody("text/html", body.HTML.Data)
+		l.require("Body", simple.Body != nil)
 		l.require("Subject", simple.Subject != nil)
 	case raw != nil:
 		l.raw = raw.Data
 		l.require("Raw.Data", len(raw.Data) > 0)
-		l.forbid(inbox.Message{Raw: l.raw}.Header().Get("From") == "", "from", "The raw message has no From header.")
+		checkSESRaw(&l)
 	case template != nil:
 		extras = template.sesExtras
 		template.fill(c, &l, replacement)
@@ -151,34 +158,16 @@ func (r sesRequest) letter(c *Call, replacement string) letter {
 	}
 	l.headers = extras.Headers
 	for _, file := range extras.Attachments {
-		l.require("Attachments.FileName", file.FileName != "")
 		l.attachments = append(l.attachments, compose.Part{
 			MediaType: file.ContentType, Filename: file.FileName, ContentID: file.ContentID, Inline: file.ContentDisposition == "INLINE", Content: file.RawContent,
 		})
 	}
-	checkSES(&l, r.EmailTags)
+	if !c.batch {
+		l.refusal = cmp.Or(l.refusal, sesHeaderCount(extras.Headers))
+	}
+	extras.check(&l)
+	r.check(&l)
 	return l
-}
-
-func checkSES(l *letter, tags []pair) {
-	for _, given := range slices.Concat([]contact{l.from}, l.to, l.cc, l.bcc) {
-		_, err := mail.ParseAddress(given.Email)
-		l.forbid(err != nil && given != contact{}, "to", "%.200q is not one address. A name with a comma needs quotes.", given.Email)
-	}
-	for _, tag := range tags {
-		name, value := strings.TrimPrefix(tag.Name, "ses:"), string(tag.Value)
-		l.forbid(name == "" || len(tag.Name) > 255 || !isTagText(name, ""), "tags",
-			"Invalid tag name %.200q: it has 1 to 255 ASCII letters, digits, '_' and '-'.", tag.Name)
-		l.forbid(value == "" || len(value) > 255 || !isTagText(value, ".@"), "tags",
-			"Invalid tag value %.200q: it has 1 to 255 ASCII letters, digits, '_', '-', '.' and '@'.", value)
-	}
-	reserved := strings.Fields("bcc cc content-disposition content-type date from message-id mime-version reply-to return-path subject to")
-	for _, header := range l.headers {
-		value := string(header.Value)
-		l.forbid(slices.Contains(reserved, strings.ToLower(header.Name)), "headers", "SES sets the header %q itself.", header.Name)
-		l.forbid(len(header.Name) > 126 || len(header.Name)+len(value) > 996 || !isASCII(value) || strings.ContainsAny(value, "\r\n"), "headers",
-			"The header %.200q is not printable ASCII, or has more than 996 characters.", header.Name)
-	}
 }
 
 func sesResponse[T any](status int, body T) Response {
@@ -229,6 +218,13 @@ func sesSuccess(c *Call) Response {
 	return sesResponse(http.StatusOK, map[string]string{"MessageId": c.Mails[0].Provider.MessageID})
 }
 
+func sesStatus(r Refusal) int {
+	if r.Status == 0 || r.Reason == TooLarge {
+		return http.StatusBadRequest
+	}
+	return r.Status
+}
+
 func sesFailure(r Refusal) Response {
 	kind := "BadRequestException"
 	switch {
@@ -243,7 +239,7 @@ func sesFailure(r Refusal) Response {
 	case r.Status >= http.StatusInternalServerError:
 		kind = "InternalServiceErrorException"
 	}
-	response := sesResponse(cmp.Or(r.Status, http.StatusBadRequest), map[string]string{"message": r.Text})
+	response := sesResponse(sesStatus(r), map[string]string{"message": r.Text})
 	response.Header.Set("X-Amzn-Errortype", kind)
 	return response
 }

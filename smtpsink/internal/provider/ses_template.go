@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 type sesTemplate struct {
@@ -29,6 +30,8 @@ func (t sesTemplate) fill(c *Call, l *letter, replacement string) {
 	var defaults, own map[string]json.RawMessage
 	notJSON := json.Unmarshal([]byte(cmp.Or(t.TemplateData, "{}")), &defaults) != nil || json.Unmarshal([]byte(cmp.Or(replacement, "{}")), &own) != nil
 	l.forbid(notJSON, "TemplateData", "The template data is not a JSON object.")
+	l.forbid(max(utf8.RuneCountInString(t.TemplateData), utf8.RuneCountInString(replacement)) > sesMaxTemplateData,
+		"TemplateData", "The template data has more than %d characters.", sesMaxTemplateData)
 	data := merged(defaults, own)
 	l.about.TemplateData = templateData(t.TemplateData)
 	if replacement != "" {

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/xml"
 	"net/http"
@@ -44,12 +43,17 @@ func (f sesForm) destination(name string) sesDestination {
 }
 
 func (f sesForm) entries() (entries []sesEntry) {
-	for n := 1; n <= sesMaxRecipients+1; n++ {
+	last := 0 // an entry with no recipient may have no field at all, and does not end the list
+	for key := range f.Values {
+		if rest, ok := strings.CutPrefix(key, "Destinations.member."); ok {
+			digits, _, _ := strings.Cut(rest, ".")
+			n, _ := strconv.Atoi(digits)
+			last = max(last, n)
+		}
+	}
+	for n := 1; n <= min(last, maxList); n++ {
 		name := member("Destinations", n)
 		entry := sesEntry{Destination: f.destination(name + ".Destination"), ReplacementTags: f.tags(name + ".ReplacementTags")}
-		if to := entry.Destination; len(to.ToAddresses)+len(to.CcAddresses)+len(to.BccAddresses) == 0 {
-			break
-		}
 		entry.ReplacementEmailContent.ReplacementTemplate.ReplacementTemplateData = f.Get(name + ".ReplacementTemplateData")
 		entries = append(entries, entry)
 	}
@@ -74,7 +78,8 @@ func readSESV1(c *Call, r *http.Request, body []byte) *Refusal {
 		if f.Has("Message.Subject.Data") {
 			simple.Subject = &sesText{f.Get("Message.Subject.Data")}
 		}
-		simple.Body.Text.Data, simple.Body.HTML.Data = f.Get("Message.Body.Text.Data"), f.Get("Message.Body.Html.Data")
+		// A form cannot tell an empty body from none.
+		simple.Body = &sesBody{sesText{f.Get("Message.Body.Text.Data")}, sesText{f.Get("Message.Body.Html.Data")}}
 		request.Content.Simple = simple
 	case "SendRawEmail":
 		raw, err := base64.StdEncoding.DecodeString(f.Get("RawMessage.Data"))
@@ -83,6 +88,9 @@ func readSESV1(c *Call, r *http.Request, body []byte) *Refusal {
 		}
 		request.Content.Raw, request.Destination.ToAddresses = &sesRaw{raw}, f.strings("Destinations")
 	case "SendTemplatedEmail":
+		if !f.Has("TemplateData") {
+			return missing("TemplateData")
+		}
 		request.Content.Template = template
 	case "SendBulkTemplatedEmail":
 		c.batch, template.TemplateData = true, f.Get("DefaultTemplateData")
@@ -152,7 +160,7 @@ func sesV1Failure(r Refusal) Response {
 	}
 	type problem struct{ Type, Code, Message string }
 	id := newUUID()
-	return xmlResponse(cmp.Or(r.Status, http.StatusBadRequest), "ErrorResponse", id, struct {
+	return xmlResponse(sesStatus(r), "ErrorResponse", id, struct {
 		Error     problem
 		RequestID string `xml:"RequestId"`
 	}{problem{party, code, r.Text}, id})
