@@ -3,10 +3,8 @@
 package explore_test
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -113,8 +111,10 @@ func (m *mailer) flush() (failed error) {
 			to = append(to, strings.TrimSuffix(filepath.Base(job), ".job"))
 		}
 		send := m.overSMTP
-		if m.is("api") {
-			send = m.overAPI
+		for name := range providers {
+			if m.is(name) {
+				send = func(event string, to []string) []error { return m.overAPI(name, event, to) }
+			}
 		}
 		for i, err := range send(filepath.Base(filepath.Dir(jobs[0])), to) {
 			reply, answered := errors.AsType[*textproto.Error](err)
@@ -164,11 +164,26 @@ func (m *mailer) subject(event string) string {
 	return "Receipt"
 }
 
-func (m *mailer) overAPI(event string, to []string) []error {
-	body, _ := json.Marshal(map[string]any{"from": "shop@example.test", "to": to, "subject": m.subject(event), "text": "hi"})
-	request, _ := http.NewRequest(http.MethodPost, os.Getenv("API")+"/emails", bytes.NewReader(body))
-	request.Header = http.Header{"Authorization": {"Bearer re_test"}, "Content-Type": {"application/json"}}
-	response, err := http.DefaultClient.Do(request)
+// providers holds each one's path, its request with the subject and the recipients left open, and how it writes a recipient.
+var providers = map[string]struct{ path, request, recipient string }{
+	"sendgrid": {"/v3/mail/send", `{"from":{"email":"shop@example.test"},"subject":%q,"personalizations":[{"to":[%s]}],"content":[{"type":"text/plain","value":"hi"}]}`, `{"email":%q}`},
+	"ses":      {"/v2/email/outbound-emails", `{"FromEmailAddress":"shop@example.test","Content":{"Simple":{"Subject":{"Data":%q},"Body":{"Text":{"Data":"hi"}}}},"Destination":{"ToAddresses":[%s]}}`, "%q"},
+	"resend":   {"/emails", `{"from":"shop@example.test","subject":%q,"to":[%s],"text":"hi"}`, "%q"},
+	"postmark": {"/email", `{"From":"shop@example.test","Subject":%q,"To":"%s","TextBody":"hi"}`, "%s"},
+	"mailgun":  {"/v3/example.test/messages", "from=shop@example.test&subject=%s&to=%s&text=hi", "%s"},
+}
+
+func (m *mailer) overAPI(name, event string, to []string) []error {
+	api, mediaType := providers[name], "application/json"
+	var recipients []string
+	for _, address := range to {
+		recipients = append(recipients, fmt.Sprintf(api.recipient, address))
+	}
+	body := fmt.Sprintf(api.request, m.subject(event), strings.Join(recipients, ","))
+	if name == "mailgun" {
+		mediaType, body = "application/x-www-form-urlencoded", strings.ReplaceAll(body, "+", "%2B")
+	}
+	response, err := http.Post(os.Getenv("API")+api.path, mediaType, strings.NewReader(body))
 	if err == nil {
 		response.Body.Close()
 		if status := response.StatusCode; status == http.StatusTooManyRequests || status >= 500 {

@@ -84,8 +84,8 @@ func TestSoundApplicationsPassEveryTrial(t *testing.T) {
 		"two recipients of one message":               {app + idle + toBoth + "  - mail: {to: '${address.ana}', also: [bob@example.test]}\n", "one_message", 1, 13, ""},
 		"a sender inside the request":                 {app + idle + toAna, "inline", 2, 30, ""},
 		"a sender inside the request, to two":         {app + idle + toBoth + each, "inline", 1, 18, ""},
-		"a provider":                                  {app + idle + toBoth + each, "api", 1, 18, ""},
-		"a provider, with two in one message":         {app + idle + toBoth + each, "api one_message", 1, 12, ""},
+		"a provider":                                  {app + idle + toBoth + each, "resend", 1, 18, ""},
+		"a provider, with two in one message":         {app + idle + toBoth + each, "resend one_message", 1, 12, ""},
 		"a bounce":                                    {bounced, "", 1, 12, "step 3, "},
 		"a job":                                       {job, "", 2, 12, "not tried: restart, crash and replica, since the run does not start the application"},
 		"a retry of minutes":                          {app + idle + hook + toAna, "slow", 1, 11, "moving the clock on by 1h"},
@@ -117,7 +117,7 @@ func TestABugIsOneFailureThatItsScenarioShowsAgain(t *testing.T) {
 		"a job":              {job, "", "no_dedupe", []string{"replay"}, "side_effect callback_replay [replay] 1"},
 		"a bounce":           {bounced, "", "no_dedupe", []string{"replay", "race"}, "side_effect callback_replay [replay] 2"},
 		"a 451":              {first, "", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
-		"a 429":              {first, "api", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
+		"a 429":              {first, "resend", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
 		"a loss, with clock": {hook + first, "slow", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
 		"a retry of minutes": {app + idle + hook + toAna, "slow", "retries_refusal", []string{"reject"}, "partial refusal_retried [reject] 1"},
 	} {
@@ -141,6 +141,23 @@ func TestABugIsOneFailureThatItsScenarioShowsAgain(t *testing.T) {
 					t.Errorf("with %v, want %s:\n%s\n%s", vars, state, written.YAML, again.Explain())
 				}
 			}
+		})
+	}
+}
+
+// The hazards here are those whose answer each provider words in its own way.
+func TestEachProviderTellsASoundApplicationFromABuggyOne(t *testing.T) {
+	t.Parallel()
+	const text = app + idle + toBoth + drained + each
+	for name := range providers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, out := run(t, text, name+" one_message", explore.Config{Depth: 1, Only: []string{"tempfail", "reject", "lost_ack"}})
+			if summary := result.Summary(); summary.State != record.Complete || len(summary.Trials) < 6 {
+				t.Errorf("want at least 6 trials, all complete:\n%s", out)
+			}
+			_, out = run(t, text, name+" one_message gives_up", explore.Config{Depth: 1, Only: []string{"tempfail"}})
+			testkit.Contains(t, out, "partial: retry_missing")
 		})
 	}
 }
