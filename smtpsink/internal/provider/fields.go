@@ -121,6 +121,19 @@ func (b *binary) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// looseBinary may also be an array of bytes, or a Node.js Buffer as JSON.stringify writes it.
+type looseBinary binary
+
+func (b *looseBinary) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '{':
+		return json.Unmarshal(data, &struct{ Data *[]byte }{(*[]byte)(b)})
+	case '"':
+		return (*binary)(b).UnmarshalJSON(data)
+	}
+	return json.Unmarshal(data, (*[]byte)(b))
+}
+
 // pair is a header field, or a tag.
 type pair struct {
 	Name  string

@@ -37,7 +37,7 @@ func (c *mailpitContent) UnmarshalJSON(data []byte) error {
 	if _, encoded, ok := bytes.Cut(data, []byte(";base64,")); ok && bytes.HasPrefix(data, []byte(`"data:`)) {
 		data = append([]byte(`"`), encoded...)
 	}
-	return (*binary)(c).UnmarshalJSON(data)
+	return (*looseBinary)(c).UnmarshalJSON(data)
 }
 
 func readMailpit(c *Call, _ *http.Request, body []byte) *Refusal {

@@ -54,17 +54,11 @@ type resendAttachment struct {
 	ContentID      string `json:"content_id"`
 }
 
-// resendContent is base64, an array of bytes, a Node.js Buffer as JSON.stringify writes it, or a calendar as plain text.
+// resendContent is looseBinary, or a calendar as plain text.
 type resendContent binary
 
 func (c *resendContent) UnmarshalJSON(data []byte) error {
-	switch data[0] {
-	case '{':
-		return json.Unmarshal(data, &struct{ Data *[]byte }{(*[]byte)(c)})
-	case '[', 'n':
-		return json.Unmarshal(data, (*[]byte)(c))
-	}
-	err := (*binary)(c).UnmarshalJSON(data)
+	err := (*looseBinary)(c).UnmarshalJSON(data)
 	var text string
 	if err != nil && json.Unmarshal(data, &text) == nil && strings.Contains(strings.ToUpper(text), "BEGIN:VCALENDAR") {
 		*c = resendContent(text)
