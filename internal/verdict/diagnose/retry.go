@@ -53,7 +53,7 @@ func (a *analysis) permanentFailures(to string, history []outcome, sends []linea
 	case proof != "":
 		check.Status = record.Fail
 		check.Got = fmt.Sprintf("%s after %s: %s", wording.Plural(later, "more attempt"), refusal, proof)
-		check.Next = "A 5xx reply is final. Record the failure, and retry only 4xx replies."
+		check.Next = "Record the failure, and retry only 4xx replies of SMTP, and a provider's 429 or 5xx."
 	case unexplained > 0:
 		check.Status = record.Unknown
 		check.Got = wording.Plural(later, "later attempt") + ", which may be the same mail or another"
