@@ -106,3 +106,34 @@ func TestAMailWithoutSecretsDownloadsAsItWasSent(t *testing.T) {
 	rec := mailed("t1", "Grüße", `<p>Hello <a href="http://a.test/orders/42">Ana</a>`)
 	testkit.Equal(t, "bytes", downloads(t, fileText(t, written(t, suiteOf(rec)), PageFile))[0].Raw, rec.Messages[0].Raw)
 }
+
+func TestAPageSaysWhyItShowsNoHTML(t *testing.T) {
+	const reason = "not shown, since its tags split a secret"
+	for body, split := range map[string]bool{"<p>Your code is <b>482</b><b>913</b>": true, "<p>Your code is <b>482913</b>": false} {
+		page := fileText(t, written(t, suiteOf(mailed("t1", "Hi", body))), PageFile)
+		testkit.Equal(t, body, strings.Contains(page, reason), split)
+	}
+}
+
+func TestADownloadLeavesOutAttachmentsThatShowASecret(t *testing.T) {
+	wide := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	for _, c := range []struct{ name, kind, secret, sound string }{
+		{"keys.json", "application/json", `{"client_secret":"ab12cd34"}`, `{"client":"ab12cd34"}`},
+		{"id.pem", "application/x-pem-file", "-----BEGIN PRIVATE KEY-----\nMIIB\n", "-----BEGIN PUBLIC KEY-----\nMIIB\n"},
+		{"app.env", "application/octet-stream", "DB_PASSWORD=ab12cd34", "DB_HOST=ab12cd34"},
+		{"users.csv", "text/csv", "user,password\nbo\nana,ab12cd34,x", "user,code\nana,US"},
+		{"users.csv", "text/csv", "User;\"API key\"\r\nana;ab12cd34", "user;password\nana;"},
+		{"note.txt", "text/plain", "Your password is ab12cd34", "Your order is ab12cd34"},
+		{"note.txt", "text/plain", wide("Password: ab12cd34"), wide("Order: ab12cd34")},
+		{"visit.ics", "text/calendar", "URL:http://a.test/r/9f86d081\r\n 884c7d659a2f", "URL:http://a.test/vis\r\n its/42"},
+	} {
+		for data, kept := range map[string]bool{c.secret: false, c.sound: true} {
+			rec := mailed("t1", "", "")
+			rec.Messages[0].Raw = []byte(testkit.Letter(ana, "Hi", "--b\n\nHello\n--b\nContent-Type: "+c.kind+"\nContent-Disposition: attachment; filename="+c.name+
+				"\nContent-Transfer-Encoding: base64\n\n"+base64.StdEncoding.EncodeToString([]byte(data))+"\n--b--", "Content-Type: multipart/mixed; boundary=b"))
+			page := fileText(t, written(t, suiteOf(rec)), PageFile)
+			testkit.Equal(t, data+" is kept", len(downloads(t, page)[0].Decode().Attachments) == 1, kept)
+			testkit.Equal(t, data+" is named as left out", strings.Contains(page, "and without "+c.name), !kept)
+		}
+	}
+}

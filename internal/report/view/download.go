@@ -20,17 +20,18 @@ const maxDownload = 2 << 20
 
 // shareable returns a message that is fit to stand in a page: its own bytes if they hold no secret, and otherwise
 // one that is written again from what is shown. A browser will not download a file beside a page that is itself a file.
-func shareable(original *lineage.Mail, shown Mail, masker *mask.Masker) (raw []byte, masked bool) {
+func shareable(original *lineage.Mail, shown Mail, masker *mask.Masker) (raw []byte, download Download) {
 	content := original.Content()
-	hasSecret := func(text string) bool { return masker.Text(text) != text }
 	attachments := slices.DeleteFunc(slices.Clone(content.Attachments), func(a inbox.Attachment) bool {
-		// An attached message may encode its secrets.
-		return strings.HasPrefix(a.ContentType, "message/") || hasSecret(a.Filename) || len(masker.Found(string(a.Data))) > 0 ||
-			strings.HasPrefix(a.ContentType, "text/") && hasSecret(string(a.Data))
+		leave := mayShowSecret(a, masker)
+		if leave {
+			download.Without = append(download.Without, masker.Text(AttachmentName(a)))
+		}
+		return leave
 	})
 	if len(attachments) == len(content.Attachments) && slices.Equal(shown.Header, original.Header()) && slices.Equal(shown.Links, content.Links) &&
-		shown.Text == content.Text && shown.Visible == content.Visible && !hasSecret(content.HTML) {
-		return original.Message.Raw, false
+		shown.Text == content.Text && shown.Visible == content.Visible && masker.Text(content.HTML) == content.HTML {
+		return original.Message.Raw, download
 	}
 
 	var message, bodies bytes.Buffer
@@ -60,7 +61,8 @@ func shareable(original *lineage.Mail, shown Mail, masker *mask.Masker) (raw []b
 		}, a.Data)
 	}
 	_ = parts.Close()
-	return message.Bytes(), true
+	download.Masked = true
+	return message.Bytes(), download
 }
 
 // encodeWords encodes all up to the last word that needs it, so that an address after a name stays one.

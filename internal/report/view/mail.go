@@ -35,6 +35,8 @@ type Mail struct {
 	Failed, Unfolded bool
 	// Frame is the document for a sandboxed frame. It is empty if the HTML is not to be shown.
 	Frame string
+	// NoFrame says why the HTML is not shown, if the mail has any.
+	NoFrame string
 	// Deferred says that the page's script loads the frame once it is unfolded.
 	Deferred bool
 	// Download, if set, is the message as a data URL.
@@ -49,6 +51,8 @@ type Download struct {
 	Name string
 	// Masked says that these are not the bytes that were sent.
 	Masked bool
+	// Without names the attachments that were left out.
+	Without []string
 }
 
 // NewMail decodes a message for a page.
@@ -57,21 +61,6 @@ func NewMail(m inbox.Message) Mail { return newMail(lineage.NewMail(m)) }
 func newMail(decoded *lineage.Mail) Mail {
 	m := decoded.Message
 	return Mail{Content: decoded.Content(), ID: m.ID, Envelope: m.Envelope, Recipients: m.Recipients(), Header: decoded.Header(), Size: len(m.Raw)}
-}
-
-// AttachmentName returns what a page calls an attachment, which may have no file name.
-func AttachmentName(a inbox.Attachment) string {
-	switch {
-	case a.Filename != "":
-		return a.Filename
-	case strings.HasPrefix(a.ContentType, "message/"):
-		return "attached message"
-	case a.ContentType == "text/calendar":
-		return "calendar invitation"
-	case strings.HasPrefix(a.ContentType, "image/"):
-		return "image"
-	}
-	return "unnamed file"
 }
 
 // hide masks the secrets in all that the templates show of a mail, but for its frame.
@@ -126,19 +115,33 @@ func (b *builder) mail(index int, href string) Mail {
 	mail := newMail(decoded)
 	mail.Href, mail.Anchor = href, MailAnchor(b.rec, index)
 	mail.hide(b.masker)
-	if mail.HTML != "" && b.page.Frames > 0 {
-		frame := SafeHTML(decoded.Content(), MailOptions{Inert: true, Hide: b.masker.Text})
-		if !showsAny(frame, b.masker.Found(decoded.Content().Visible)) && b.page.fits(len(frame)) {
-			mail.Frame = frame
-			b.page.Frames--
-		}
+	if mail.HTML != "" {
+		mail.Frame, mail.NoFrame = b.frame(decoded.Content())
 	}
 	if path.Ext(href) == ".eml" && mail.Size <= maxDownload {
-		if raw, masked := shareable(decoded, mail, b.masker); b.page.fits(len(raw)) {
-			mail.Download = &Download{template.URL("data:message/rfc822;base64," + base64.StdEncoding.EncodeToString(raw)), path.Base(href), masked}
+		if raw, download := shareable(decoded, mail, b.masker); b.page.fits(len(raw)) {
+			download.URL, download.Name = template.URL("data:message/rfc822;base64,"+base64.StdEncoding.EncodeToString(raw)), path.Base(href)
+			mail.Download = &download
 		}
 	}
 	return mail
+}
+
+// frame returns a mail's masked HTML, or else the reason why the page has none.
+func (b *builder) frame(content inbox.Content) (frame, whyNot string) {
+	const full = "the page is full"
+	if b.page.Frames <= 0 {
+		return "", full
+	}
+	frame = SafeHTML(content, MailOptions{Inert: true, Hide: b.masker.Text})
+	switch {
+	case showsAny(frame, b.masker.Found(content.Visible)):
+		return "", "its tags split a secret, which cannot be masked there"
+	case !b.page.fits(len(frame)):
+		return "", full
+	}
+	b.page.Frames--
+	return frame, ""
 }
 
 // showsAny finds a secret that tags have split, as a code with each digit in a cell, so that masking missed it.

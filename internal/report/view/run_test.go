@@ -43,7 +43,7 @@ func TestALargeRunShowsWhatMattersFirst(t *testing.T) {
 func TestAFullPageShowsMailAsText(t *testing.T) {
 	for _, page := range []*Page{{Frames: 1, Bytes: 1 << 20}, {Frames: 9, Bytes: 500}} {
 		mails := page.Run(manyMails(2), record.Verdict{}, noHref).Mails
-		if mails[0].Frame == "" || mails[1].Frame != "" || mails[1].Visible != "Order 1" {
+		if mails[0].Frame == "" || mails[1].Frame != "" || mails[1].Visible != "Order 1" || mails[1].NoFrame != "the page is full" {
 			t.Errorf("frames of %d and %d bytes, and the text %q", len(mails[0].Frame), len(mails[1].Frame), mails[1].Visible)
 		}
 	}
