@@ -61,24 +61,24 @@ func secrecyOf(key string) secrecy {
 		return public
 	}
 	last := parts[len(parts)-1]
-	if len(parts) > 1 && (last == "key" || last == "keys" || last == "id" || last == "code") {
+	if len(parts) > 1 && (last == "key" || last == "keys" || last == "id" || last == "code" || last == "codes") {
 		last = parts[len(parts)-2] + last
 	}
 	switch last {
 	case "authorization", "cookie":
 		return secretLine
-	case "pass", "pwd":
+	case "pass", "pwd", "pw":
 		return password
 	case "otp", "totp", "pin", "verificationcode", "confirmationcode", "logincode", "resetcode", "authcode", "authorizationcode",
-		"securitycode", "otpcode", "smscode", "accesscode", "activationcode", "timecode", "recoverycode", "pincode", "mfacode":
+		"securitycode", "otpcode", "smscode", "accesscode", "activationcode", "timecode", "recoverycode", "backupcode", "pincode", "mfacode":
 		return password
-	case "jwt":
+	case "jwt", "csrf", "xsrf":
 		return secret
 	case "sig", "signature", "auth", "nonce", "hmac":
 		return secretInURL
-	case "cookies":
+	case "cookies", "recoverycodes", "backupcodes":
 		return secretText
-	case "code", "key":
+	case "code", "key", "session", "sid":
 		return secretIfRandom
 	case "idempotencykey", "dedupkey", "dedupekey", "deduplicationkey", "publickey", "publishablekey", "cachekey", "partitionkey",
 		"routingkey", "primarykey", "sortkey", "templatekey":

@@ -3,6 +3,7 @@ package mask
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -56,6 +57,14 @@ var textCases = [][2]string{
 	{"password=swordfish, so swordfish it is", "password=***, so *** it is"},
 	{"token=abc123def456 cut to abc123d…", "token=*** cut to ***…"},
 	{"PIN: 4821 at 127.0.0.1:4821 for 4821, not 48210", "PIN: *** at 127.0.0.1:4821 for ***, not 48210"},
+	{"csrf=c881&pw1=My+n3w&n=1", "csrf=***&pw1=***&n=1"},
+	{`{"session":"9db4e39f509f8967783e","sid":"1236bf36c6e6aa01"}`, `{"session":"***","sid":"***"}`},
+	{`{"recovery_codes":["a-1"],"backupCodes":["b-2"]}`, `{"recovery_codes":[***],"backupCodes":[***]}`},
+	{"curl -u ana:hunter2 --user 'bo:a b' http://a.test", "curl -u ana:*** --user 'bo:***' http://a.test"},
+	{"<user>ana</user><password>a b</password>", "<user>ana</user><password>***</password>"},
+	{`<input name="csrf_token" value="ab"><meta name=\"csrf-token\" content=\"cd\">`, `<input name="csrf_token" value="***"><meta name=\"csrf-token\" content=\"***\">`},
+	{"send: 'AUTH PLAIN AGFuYQBodW50ZXIy\\r\\n'", "send: 'AUTH PLAIN ***\\r\\n'"},
+	{"GET /reset/9f86d081884c7d659a2f 200, www.a.test/invite/Qk9xZr2LmP0aW7uu.", "GET /reset/*** 200, www.a.test/invite/***."},
 	{"user: ana pass: hunter", "user: ana pass: ***"},
 	{"Authorization: Bearer abc123def\nbad abc123def", "Authorization: ***\nbad ***"},
 	{`{"Data":"` + strings.Repeat("U3ViamVjdDog", 30) + `"}`, `{"Data":"***"}`},
@@ -80,6 +89,9 @@ func TestTextLeavesTheRestAlone(t *testing.T) {
 		"New password:\nConfirm", "bypass: yes", "token == other", `"password": ""`, "--password --verbose",
 		"a bad token: it has expired", "DKIM-Signature: v=1",
 		"Season pass: Gold", "Boarding pass: AB1234", "Pass: Gold", "--- PASS: TestMail2 (0.1s)", "Our secret: butter", "Favourite cookie: oat",
+		`{"session":"morning","status_codes":[200],"recovery_codes":8}`, "docker run -u 1000:1000 x", "sort -u a.txt", "psql -u postgres://db",
+		"usage: login <token> <file>", "<code>482913</code><secret>false</secret>", `<input name="email" value="ana">`,
+		"250-AUTH PLAIN XOAUTH2 CRAM-MD5", "at /app/auth/OAuth2AuthorizationService.java:12", "GET /orders/9f86d081884c7d659a2f",
 		"exit code: 1", `{"code":"US","template_key":"review_v2"}`, "idempotency_key=9f86d081884c7d659a2feaa0c55ad015",
 		"http://a.test/blog/how-to-get-5-stars-in-2024?utm_campaign=spring_sale_2026&code=en", "http://a.test/orders/1234567",
 		"http://a.test/confirm/order-42?email=ana.sp9f86d081884c7d65%40example.test", "http://a.test/logo-9f86d081884c7d659a2f.png",
@@ -154,6 +166,37 @@ func TestALabelMayStandApartFromItsValue(t *testing.T) {
 	}
 }
 
+func TestProseGivesSecretsInManyWays(t *testing.T) {
+	// What stands in brackets is the secret.
+	for _, marked := range []string{
+		"Your temporary password for Acme Cloud is [Xk3#pq9Lm].",
+		"Password for ana@example.test: [Xk3#pq9Lm]",
+		"Password (valid for a day):\n[Xk3#pq9Lm]",
+		"Your password has been reset to [Xk3#pq9Lm]",
+		"Use [Xk3#pq9Lm] as your temporary password.",
+		"[4821] is your PIN",
+		"API token (keep it safe): [Qk9xZr2LmP0aW7uu]",
+		"Licence key: [AAAA1-BBBBB-CCCC2]",
+		"Recovery codes\nKeep these secure.\n\n- [37ca-501d]\n- [acde-faeb]\n- [534a-c4c5]\nSincerely",
+		"Your backup codes:\n9. [4107 2291]\n10. [8812 9034]\nOrder 123456",
+		"Backup codes: [k3j4h5g6], [p2o7i4u3]\t[z5x6c7v2]",
+		"Your password for Acme is expiring",
+		"Reset the password for Acme. Your order is A12345",
+		"Your password was changed from 192.168.1.1",
+		"Your password was sent to ana@example.test",
+		"Never use ana@example.test as your password. This is your password",
+		"You used a recovery code on 2026-12-01 from iPhone15,2",
+		"Your orders:\nA12345\nA12346",
+	} {
+		text := strings.NewReplacer("[", "", "]", "").Replace(marked)
+		masker := new(Masker)
+		masker.LearnProse(text)
+		if got := masker.Text(text); got != regexp.MustCompile(`\[.*?\]`).ReplaceAllString(marked, Hidden) {
+			t.Errorf("%q became %q", marked, got)
+		}
+	}
+}
+
 func TestAKeptValueIsNoToken(t *testing.T) {
 	const text = "http://a.test/trace/4bf92f3577b34da6a3ce929d0e0e4736"
 	masker := New()
@@ -178,7 +221,7 @@ func FuzzMask(f *testing.F) {
 
 // BenchmarkText should show about the same speed for every input.
 func BenchmarkText(b *testing.B) {
-	for _, unit := range []string{"plain words ", "password:http://", "cookie=a&", "a://", "token=[", `token="\`, "bearer ", "tokens:1,", "key=a-", "pass: a-", "http://a/", "eyJ.", "Ab1/"} {
+	for _, unit := range []string{"plain words ", "password:http://", "cookie=a&", "a://", "token=[", `token="\`, "bearer ", "tokens:1,", "key=a-", "pass: a-", "http://a/", "eyJ.", "Ab1/", "<token>", "-u '", "auth/"} {
 		text := strings.Repeat(unit, 1<<20/len(unit))
 		b.Run(unit, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,7 @@ var labels = map[string]bool{
 // LearnProse is [Masker.Learn] for what people read, where a label and its value may be in two cells or on two lines.
 func (m *Masker) LearnProse(text string) {
 	m.Learn(text)
+	m.learnCodeLists(text)
 	if !mayHoldLabel(text) {
 		return
 	}
@@ -22,22 +24,57 @@ func (m *Masker) LearnProse(text string) {
 	waiting, isPassword, alone := false, false, false
 	for line := range strings.Lines(strings.ReplaceAll(text, "：", ": ")) {
 		words := strings.Fields(line)
-		for i, word := range words {
+		for i := 0; i < len(words); i++ {
+			word := words[i]
 			name := strings.ToLower(strings.Trim(word, ":*_"))
+			if labels[strings.TrimRight(name, ".,!")] {
+				if value := valueBefore(words[:i]); looksLikePassword(value, false) {
+					m.Add(value)
+				}
+			}
 			if password, isLabel := labels[name]; isLabel {
 				waiting, isPassword, alone = true, password, i == len(words)-1 && len(words) <= 4
+				i += bridgeLength(words[i+1:])
 				continue
 			}
 			if !waiting || slices.Contains([]string{"", "is", "ist", "lautet", "est", "es", "now", "=", "-", "–", "|"}, name) {
 				continue
 			}
 			waiting = false
-			value := strings.Trim(strings.TrimRight(word, ".,;"), `"'“”`+"`")
-			if isPassword && looksLikePassword(value, alone && len(words) == 1) || opaque(value) && !strings.Contains(value, "://") {
+			value := unwrapped(word)
+			if isPassword && looksLikePassword(value, alone && len(words) == 1) || opaque(value) && !strings.Contains(value, "://") || isLicenceKey(value) {
 				m.Add(value)
 			}
 		}
 	}
+}
+
+func unwrapped(word string) string {
+	return strings.Trim(strings.TrimRight(word, ".,;"), `"'“”`+"`")
+}
+
+var (
+	isLicenceKey = regexp.MustCompile(`^[A-Z0-9]{4,6}(-[A-Z0-9]{4,6}){2,}$`).MatchString
+	// bridge matches what may stand between a label and its value: "(temporary)", "for Acme is", "has been reset to".
+	bridge = regexp.MustCompile(`^(?:\([^)]*\):?|(?:for|für|pour|para)(?: \S*[^\s.!?:]){1,4}?(?: ?:| (?:is|ist|lautet|est|es):?)|` +
+		`(?:has been|was) (?:set|reset|changed) to:?) `)
+)
+
+// bridgeLength counts the words after a label that only lead to its value.
+func bridgeLength(words []string) int {
+	const longest = 6
+	return strings.Count(bridge.FindString(strings.Join(words[:min(len(words), longest)], " ")+" "), " ")
+}
+
+// valueBefore returns the X of "X is your password" and "use X as your new password", given the words before the label.
+func valueBefore(words []string) string {
+	const mostAdjectives = 2
+	for at := len(words) - 1; at >= max(2, len(words)-1-mostAdjectives); at-- {
+		if words[at] == "your" && (words[at-1] == "is" || words[at-1] == "as") {
+			return unwrapped(words[at-2])
+		}
+	}
+	return ""
 }
 
 func mayHoldLabel(text string) bool {

@@ -128,6 +128,19 @@ func urlTokens(s string, at int) (found []span, end int) {
 	return found, end
 }
 
+// pathToken finds a token after the word s[start:end] in a path that has no scheme before it, as in an access log.
+func pathToken(s string, start, end int) (token span, ok bool) {
+	if end == len(s) || s[end] != '/' {
+		return span{}, false
+	}
+	to := end + 1
+	for to < len(s) && inKey(s[to]) {
+		to++
+	}
+	isFile := to+1 < len(s) && s[to] == '.' && isLetter(s[to+1])
+	return span{from: end + 1, to: to, guessed: true}, !isFile && opaque(s[end+1:to]) && announcesToken(strings.ToLower(s[start:end]))
+}
+
 var escapedDelimiter = regexp.MustCompile(`(?i)%(2F|3F|26|3D|23)`)
 
 // nestedTokens finds the tokens of a URL that is itself a parameter.

@@ -36,6 +36,10 @@ func scan(s string, title bool) []span {
 			var tokens []span
 			tokens, urlEnd = urlTokens(s, end+len("://"))
 			found = append(found, tokens...)
+		} else if at >= urlEnd {
+			if token, ok := pathToken(s, at, end); ok {
+				found = append(found, token)
+			}
 		}
 		next := span{from: at, to: at + shapedKey(s[at:])}
 		if next.to == at && at >= max(encodedTo, urlEnd) {
@@ -61,7 +65,7 @@ func scan(s string, title bool) []span {
 func isPlainWord(s string, start, end int) bool {
 	const longest = 11 // the shortest key that is known by its shape has 12
 	return end-start <= longest && end+1 < len(s) && s[end] == ' ' && isAlnum(s[end+1]) && s[start] != '-' &&
-		!strings.EqualFold(s[start:end], "bearer")
+		!strings.EqualFold(s[start:end], "bearer") && s[start:end] != "PLAIN"
 }
 
 func inKey(c byte) bool {
@@ -77,6 +81,20 @@ func secretAfter(s string, start, end int, title bool) (from, to int) {
 	case strings.HasPrefix(rest, " ") && strings.EqualFold(word, "bearer"):
 		if from, to = bare(s, end+1, ""); distinctive(s[from:to]) || strings.HasPrefix(s[from:to], Hidden) {
 			return from, to
+		}
+	case strings.HasPrefix(rest, " ") && word == "PLAIN":
+		// What follows in capitals is another mechanism that a server offers.
+		if from, to = bare(s, end+1, ""); strings.HasSuffix(s[:start], "AUTH ") && distinctive(s[from:to]) && s[from:to] != strings.ToUpper(s[from:to]) {
+			return from, to
+		}
+	case strings.HasPrefix(rest, " ") && (word == "-u" || word == "--user"):
+		from, to = value(s, end+1, "")
+		if _, password, ok := strings.Cut(s[from:to], ":"); ok && !isDigits(password) && !strings.HasPrefix(password, "//") {
+			return to - len(password), to
+		}
+	case strings.HasPrefix(rest, ">") && strings.HasSuffix(s[:start], "<"):
+		if to = until(s, end, "<\n"); strings.HasPrefix(s[to:], "</") && secrecyOf(word) >= secret && !isHarmless(s[end+1:to], secret) {
+			return end + 1, to
 		}
 	case strings.HasPrefix(rest, " ") && strings.HasPrefix(word, "--") && !strings.HasPrefix(rest, " -"):
 		if secrecyOf(word) >= secretText {
@@ -98,6 +116,12 @@ func secretAfter(s string, start, end int, title bool) (from, to int) {
 // assigned finds the secret that is assigned to the key s[start:end], if any.
 func assigned(s string, start, end int) (from, to int) {
 	closed := skip(s, end, `\"']`)
+	// In HTML a key is itself a value, as in name="csrf" value="…".
+	for _, attribute := range []string{" value=", " content="} {
+		if closed > end && strings.HasPrefix(s[closed:], attribute) && secrecyOf(s[start:end]) >= secret {
+			return value(s, closed+len(attribute), "")
+		}
+	}
 	signAt := skip(s, closed, " \t")
 	after := skip(s, signAt, ":=>")
 	sign := s[signAt:after]
