@@ -2,8 +2,11 @@ package mask
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -193,6 +196,24 @@ func TestProseGivesSecretsInManyWays(t *testing.T) {
 		masker.LearnProse(text)
 		if got := masker.Text(text); got != regexp.MustCompile(`\[.*?\]`).ReplaceAllString(marked, Hidden) {
 			t.Errorf("%q became %q", marked, got)
+		}
+	}
+}
+
+func TestNearlyEveryRandomTokenIsKnownByItsShape(t *testing.T) {
+	missed := 0
+	for i := range 2000 {
+		sum := sha256.Sum256([]byte(strconv.Itoa(i)))
+		if !opaque(base64.RawURLEncoding.EncodeToString(sum[:16])) {
+			missed++
+		}
+	}
+	if missed > 20 {
+		t.Errorf("%d of 2000 were missed", missed)
+	}
+	for _, words := range []string{"FAQ-for-iOS-and-macOS", "ORDER-CONFIRMATION-2026", "passwordResetRequestForm", "Q4_2026_Newsletter_B2B"} {
+		if opaque(words) {
+			t.Errorf("%s is taken for a token", words)
 		}
 	}
 }

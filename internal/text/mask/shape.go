@@ -56,12 +56,15 @@ func opaque(s string) bool {
 	if len(s) < shortest {
 		return false
 	}
-	changes, run := 0, 0
+	changes, capitals, run := 0, 0, 0
 	mixed := false
 	for i := range len(s) {
 		if !isAlnum(s[i]) {
 			run, mixed = 0, false
 			continue
+		}
+		if isUpper(s[i]) {
+			capitals++
 		}
 		if run++; run > 1 && (isDigit(s[i]) != isDigit(s[i-1]) || isUpper(s[i]) && isLower(s[i-1])) {
 			changes++
@@ -71,7 +74,8 @@ func opaque(s string) bool {
 			return true
 		}
 	}
-	return 4*changes >= len(s) || isUUID(s)
+	// Chance may put capitals in a row, but leaves more of them than words have.
+	return 4*changes >= len(s) || changes >= 3 && 4*capitals >= len(s) || isUUID(s)
 }
 
 // keyShape matches the keys whose issuers give them a prefix, and private keys.
