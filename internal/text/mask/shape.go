@@ -56,12 +56,15 @@ func opaque(s string) bool {
 	if len(s) < shortest {
 		return false
 	}
-	changes, run := 0, 0
+	changes, capitals, run := 0, 0, 0
 	mixed := false
 	for i := range len(s) {
 		if !isAlnum(s[i]) {
 			run, mixed = 0, false
 			continue
+		}
+		if isUpper(s[i]) {
+			capitals++
 		}
 		if run++; run > 1 && (isDigit(s[i]) != isDigit(s[i-1]) || isUpper(s[i]) && isLower(s[i-1])) {
 			changes++
@@ -71,7 +74,8 @@ func opaque(s string) bool {
 			return true
 		}
 	}
-	return 4*changes >= len(s) || isUUID(s)
+	// Chance may put capitals in a row, but leaves more of them than words have.
+	return 4*changes >= len(s) || changes >= 3 && 4*capitals >= len(s) || isUUID(s)
 }
 
 // keyShape matches the keys whose issuers give them a prefix, and private keys.
@@ -126,6 +130,19 @@ func urlTokens(s string, at int) (found []span, end int) {
 		}
 	}
 	return found, end
+}
+
+// pathToken finds a token after the word s[start:end] in a path that has no scheme before it, as in an access log.
+func pathToken(s string, start, end int) (token span, ok bool) {
+	if end == len(s) || s[end] != '/' {
+		return span{}, false
+	}
+	to := end + 1
+	for to < len(s) && inKey(s[to]) {
+		to++
+	}
+	isFile := to+1 < len(s) && s[to] == '.' && isLetter(s[to+1])
+	return span{from: end + 1, to: to, guessed: true}, !isFile && opaque(s[end+1:to]) && announcesToken(strings.ToLower(s[start:end]))
 }
 
 var escapedDelimiter = regexp.MustCompile(`(?i)%(2F|3F|26|3D|23)`)
