@@ -46,14 +46,21 @@ func (c *diagnoseCmd) Run(ctx context.Context, con console) error {
 		Analyzing: func() { term.Status(con.err, "looking for copies") },
 	}.Run(ctx)
 	term.Status(con.err, "")
+	masker := mask.New()
+	masker.Keep(c.Trace)
+	for _, group := range result.Duplicates {
+		// A server's IDs look like tokens in the URL that says where a copy is.
+		masker.Keep(group.Messages...)
+		masker.Keep(group.TraceID)
+	}
 	if c.JSON {
-		text, err := saved.Marshal(mask.Value(new(mask.Masker), result))
+		text, err := saved.Marshal(mask.Value(masker, result))
 		if err != nil {
 			return err
 		}
 		fmt.Fprintf(con.out, "%s", text)
 	} else if result.Messages+result.Evidence > 0 {
-		fmt.Fprint(con.out, mask.Text(result.String()))
+		fmt.Fprint(con.out, masker.Text(result.String()))
 	}
 	for _, problem := range result.Problems {
 		fmt.Fprintln(con.err, "sentproof:", term.Line(problem))
