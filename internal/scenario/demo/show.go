@@ -43,7 +43,7 @@ func finding(v record.Verdict) string {
 	}
 	for _, check := range v.Checks {
 		if check.Status == record.Fail && check.SideEffect == (v.State == record.SideEffect) {
-			return fmt.Sprintf("wanted %s; saw %s", check.Want, check.Got)
+			return fmt.Sprintf("wanted: %s; seen: %s", check.Want, check.Got)
 		}
 	}
 	return ""

@@ -3,12 +3,20 @@ package judge
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/web"
+)
+
+// These begin what was wanted of a page's text, and what was seen of it.
+const (
+	wantShown    = "the page shows "
+	wantNotShown = "the page does not show "
+	sawShown     = "it shows "
 )
 
 // CheckPage says whether a page is as wanted.
@@ -35,11 +43,23 @@ func CheckPage(subs *Subchecks, want record.PageExpectation, page *web.Page) {
 		expect(page.IsAt(want.LandsOn), "to land on "+want.LandsOn, "landed on "+page.URL, "landed on "+page.URL)
 	}
 	if want.Sees != "" {
-		expect(page.Shows(want.Sees), fmt.Sprintf("the page shows %q", want.Sees), "it does", "it shows "+shown)
+		expect(page.Shows(want.Sees), wantShown+strconv.Quote(want.Sees), "it does", sawShown+shown)
 	}
 	if want.NotSees != "" {
-		expect(!page.Shows(want.NotSees), fmt.Sprintf("the page does not show %q", want.NotSees), "it does not", "it shows "+shown)
+		expect(!page.Shows(want.NotSees), wantNotShown+strconv.Quote(want.NotSees), "it does not", sawShown+shown)
 	}
+}
+
+// wrongText says in a sentence how a page's text is wrong, or "" if a check found anything else, or more.
+func wrongText(check record.Check) string {
+	shown, isText := strings.CutPrefix(check.Got, sawShown)
+	for wanted, sentence := range map[string]string{wantShown: "%s is not on the page, which shows %s", wantNotShown: "%s is on the page, which shows %s"} {
+		rest, ok := strings.CutPrefix(check.Want, wanted)
+		if quoted, _ := strconv.QuotedPrefix(rest); ok && isText && quoted == rest {
+			return fmt.Sprintf(sentence, quoted, shown)
+		}
+	}
+	return ""
 }
 
 // matchPage returns nil if the step's last page is as wanted, since the step's own check says more.

@@ -176,6 +176,8 @@ func Headline(rec *record.Record, v record.Verdict) string {
 	switch {
 	case check.Status == record.Review:
 		seen = wording.Excerpt(check.Want, maxHeadline)
+	case wrongText(check) != "":
+		seen = wording.Excerpt(wrongText(check), maxHeadline)
 	case check.Status == record.Fail && isAsked(stepOf(rec, check)) && check.Want != "" && len(seen) < maxBare && !stepOf(rec, check).Absent:
 		seen += " (wanted: " + wording.Excerpt(check.Want, maxHeadline) + ")"
 	}

@@ -25,6 +25,12 @@ func TestAHeadlineSaysWhatWentWrong(t *testing.T) {
 		"a request got the wrong answer: status 500 (wanted: status 2xx)": {
 			{Kind: record.StepHTTP, Checks: []record.Check{{Status: record.Fail, Want: "status 2xx", Got: "status 500"}}},
 		},
+		`the link did not work: "Done" is not on the page, which shows "Oops"`: {
+			{Kind: record.StepClick, Checks: []record.Check{{Status: record.Fail, Want: `the page shows "Done"`, Got: `it shows "Oops"`}}},
+		},
+		`the form did not work: "Oops" is on the page, which shows "Oops!"`: {
+			{Kind: record.StepSubmit, Checks: []record.Check{{Status: record.Fail, Want: `the page does not show "Oops"`, Got: `it shows "Oops!"`}}},
+		},
 		"a person must look: Is it kind?": {{Kind: record.StepReview, Checks: []record.Check{{Status: record.Review, Want: "Is it kind?"}}}},
 		"nothing was checked: none":       {},
 		"":                                {{Kind: record.StepCheck, Checks: []record.Check{{Status: record.Pass}}}},
