@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sentproof/sentproof/internal/message/otp"
 	"github.com/sentproof/sentproof/internal/report/saved"
 	"github.com/sentproof/sentproof/internal/text/mask"
 	"github.com/sentproof/sentproof/internal/text/term"
@@ -52,6 +53,9 @@ func (c *diagnoseCmd) Run(ctx context.Context, con console) error {
 		// A server's IDs look like tokens in the URL that says where a copy is.
 		masker.Keep(group.Messages...)
 		masker.Keep(group.TraceID)
+		for _, code := range otp.Find(group.Subject, "") {
+			masker.Add(code)
+		}
 	}
 	if c.JSON {
 		text, err := saved.Marshal(mask.Value(masker, result))
