@@ -12,6 +12,7 @@ from ._connection import acquire, release
 from ._errors import Excused, Failure, SentproofError
 from ._found import Message, Page
 from ._steps import Steps
+from ._threads import Mistakes, noting_mistakes
 from ._values import encode, load, to_wire
 from .options import IdleOptions, Settings, Step
 from .results import Evidence, Verdict
@@ -19,6 +20,7 @@ from .results import Evidence, Verdict
 __tracebackhide__ = True
 
 
+@noting_mistakes
 class Run(Steps):
     """One test's run. A step that does not pass raises `Failure`."""
 
@@ -30,6 +32,7 @@ class Run(Steps):
     """All that `expect` has claimed, in that order."""
 
     def __init__(self, settings: Mapping[str, object], report: str = "") -> None:
+        self._mistakes = Mistakes()
         self._connection = acquire()
         try:
             started = self._connection.call("start", {"settings": to_wire(settings, "Settings")})
@@ -116,6 +119,7 @@ class Run(Steps):
 
     def _judge(self, **params: object) -> Verdict:
         if self._verdict is None:
+            params["failure"] = params.get("failure") or self._mistakes.first
             try:
                 self._verdict = load(Verdict, self._call("close", **params))
             finally:
@@ -125,13 +129,14 @@ class Run(Steps):
 
     def _perform(self, step: dict[str, object], on: str = "") -> object:
         found = self._must_pass("step", step=to_wire(step, "Step"), on=on)
+        acting = {"_act": self._perform, "_mistakes": self._mistakes}
         for mail in found.get("mails", []):
-            message = load(Message, mail, unsubscribe_url=mail["unsubscribe"], _act=self._perform, _raw=self._raw)
+            message = load(Message, mail, unsubscribe_url=mail["unsubscribe"], _raw=self._raw, **acting)
             self.messages.append(message)
         if "mails" in found:
             return message
         if "page" in found:
-            return load(Page, found["page"], _act=self._perform)
+            return load(Page, found["page"], **acting)
         if "line" in found and "value" not in found:
             return load(Evidence, found["line"])
         return found.get("output", found.get("value"))

@@ -81,6 +81,25 @@ def test_a_mistake_is_refused_and_does_not_spoil_the_run():
         mail.address("ana")
 
 
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        (lambda mail, page: mail.no_mail(too="ana"), "no_mail was not done.*too"),
+        (lambda mail, page: mail.expect("ana"), "expect was not done.*TypeError"),
+        (lambda mail, page: mail.expect(within=5), "needs a unit"),
+        (lambda mail, page: page.submit(feilds={}), "submit was not done.*feilds"),
+    ],
+)
+def test_a_mistake_in_another_thread_fails_the_run(mistake, said):
+    mail = sentproof.start(**WITH_SHOP)
+    page = mail.http(f"{URL}/queue")
+    mail.check("it starts")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(mistake, mail, page)
+    with pytest.raises(sentproof.Failure, match=f"(?s){said}"):
+        mail.close()
+
+
 def test_a_block_that_raises_keeps_its_error_and_gains_the_verdict():
     with pytest.raises(KeyError) as raised, sentproof.start(settle="10ms"):
         raise KeyError("order")
