@@ -124,6 +124,8 @@ func (r *reader) readArchive(ctx context.Context, open opener, in packed, archiv
 	})
 	_, named := errors.AsType[UnreachableError](err)
 	switch {
+	case err == nil && r.plain != nil:
+		return nil
 	case err == nil && !found && archive.optional:
 		return errNoMail
 	case err == nil && !found:

@@ -82,3 +82,32 @@ func headerOf(raw []byte) header {
 
 // isWhole asks for the Message-ID too, which the header that a reply or a forward quotes lacks.
 func (h header) isWhole() bool { return h["from"] != "" && h["date"] != "" && h["message-id"] != "" }
+
+// isOtherMailbox tells a mailbox whose own lines come first from one message with a stray first line.
+func isOtherMailbox(raw []byte) bool {
+	return !mimetree.StartsWithField(mimetree.Clean(raw)) && countHeaders(raw) > 1
+}
+
+// countHeaders counts the paragraphs that have a sender, a date, and a recipient or an ID, whatever stands around them.
+func countHeaders(text []byte) int {
+	n := 0
+	var from, date, to bool
+	for line := range bytes.Lines(text) {
+		name, _, _ := bytes.Cut(trimLineEnd(line), []byte(":"))
+		switch strings.ToLower(string(name[:min(len(name), len("message-id")+1)])) {
+		case "":
+			from, date, to = false, false, false
+		case "from":
+			from = true
+		case "date":
+			date = true
+		case "to", "message-id":
+			to = true
+		}
+		if from && date && to {
+			n++
+			from, date, to = false, false, false
+		}
+	}
+	return n
+}

@@ -3,6 +3,7 @@
 package mailsource
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,8 @@ type reader struct {
 	yield func(Batch, error) bool
 	// seen holds the sources and files that were read, so that naming one twice makes no copies.
 	seen map[string]bool
+	// plain, if set, takes each unpacked file, which is then not read as mail.
+	plain func(*bufio.Reader, file) error
 }
 
 // Read streams the sources in order. What cannot be read is yielded as an

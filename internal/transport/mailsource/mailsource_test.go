@@ -21,6 +21,8 @@ const (
 	letter   = "To: ana@example.test\nSubject: Hi\n\nHello\n"
 	fromLine = "From shop@example.test Sun Mar  1 12:00:00 2026\n"
 	entry    = fromLine + letter + "\n"
+	rule     = mmdfRule + "\n"
+	dated    = "From: shop@example.test\nDate: Sun, 1 Mar 2026 12:00:00 +0000\n" + letter
 	outlook  = "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 )
 
@@ -85,6 +87,10 @@ func TestEveryContainerGivesTheSameMessages(t *testing.T) {
 		{"joined", bom + entry + bom + fromLine + letter + bom + entry, "joined#1 joined#2 joined#3"},
 		{"bare.mbox", "From a\n" + letter + "\nFrom b\n" + letter, "bare.mbox#1 bare.mbox#2"},
 		{"iso.mbox", entry + "From a 2026-03-01 12:00:00\n" + letter, "iso.mbox#1 iso.mbox#2"},
+		{"mmdf", strings.Repeat(rule+entry+rule, 2), "mmdf#1 mmdf#2"},
+		{"packed.mbox", strings.Repeat(rule+letter+rule, 2) + "\n", "packed.mbox#1 packed.mbox#2"},
+		{"cut.gz", gzipped(rule + letter + rule + letter), "cut.gz#1 cut.gz#2"},
+		{"notes.txt", "Notes\n\nFrom: Berlin\nTo: Paris\n\nDate: Monday\n", "-notes.txt"},
 		{"app.log.gz", gzipped("started\n"), "-app.log.gz"},
 		{"logo.png", "\x89PNG\r\n\x1a\n\x00", "-logo.png"},
 		{"Inbox.msf", "\x00\x01", "-Inbox.msf"},
@@ -108,6 +114,9 @@ func TestWhatMayHoldMailIsNamedWhenSkipped(t *testing.T) {
 		{"a.zip", zipped("1.eml", letter)[:60], "!a.zip was skipped: zip: not a valid"},
 		{"a.tgz", archive[:len(archive)-4], "a.tgz/1.eml !a.tgz was skipped: unexpected EOF"},
 		{"a.bin", "\x00\x01\x02", "!a.bin was skipped: its format is not known"},
+		{"RMAIL", "BABYL OPTIONS:\nVersion: 5\n" + strings.Repeat("\x1f\x0c\n1,,\n"+dated, 2), "!RMAIL was skipped: it holds mail in a format"},
+		{"a.mbx", "*mbx*\n\n 1-Mar-2026 12:00:00 +0000,99;0\n" + dated, "!a.mbx was skipped: it holds mail in a format"},
+		{"app.log", "started\n\nmail:\n" + dated, "!app.log was skipped: it holds mail in a format"},
 		{"a.eml", "", "!a.eml was skipped: it is empty"},
 		{"a.emlx", "900\n" + letter, "!a.emlx was skipped: unexpected EOF"},
 		{"a.gz", gzipped(gzipped(gzipped(gzipped(gzipped(letter))))), "!a.gz was skipped: it is packed more than 4"},
@@ -116,6 +125,36 @@ func TestWhatMayHoldMailIsNamedWhenSkipped(t *testing.T) {
 	} {
 		if got, _ := outcomes(t, c.name, c.content); !strings.HasPrefix(got, c.want) {
 			t.Errorf("got %q; want %q", got, c.want)
+		}
+	}
+}
+
+func TestAStrayFirstLineMakesNoMailbox(t *testing.T) {
+	for name, content := range map[string]string{"saved": "Saved mail\n" + dated, "forward.eml": "Saved mail\n" + dated + "\n" + dated, "forward": dated + "\n" + dated} {
+		got, _ := outcomes(t, name, content)
+		testkit.Equal(t, name, got, name)
+	}
+}
+
+func TestUnpackGivesEachFileOrNamesIt(t *testing.T) {
+	for _, c := range []struct{ content, want, unread string }{
+		{"a", "log=a", ""},
+		{"", "log=", ""},
+		{zipped(), "", ""},
+		{gzipped(gzipped("a")), "log=a", ""},
+		{zipped("1.log", "a", "old/2.log.gz", gzipped("b")), "log/1.log=a log/old/2.log.gz=b", ""},
+		{gzipped(tarred("1.xz", "\xfd7zXZ\x00", "2", "b")), "log/2=b", "log/1.xz was skipped: xz is not read"},
+		{zipped("1.log", "a")[:50], "", "log was skipped: zip: not a valid"},
+	} {
+		var got []string
+		err := Unpack(t.Context(), "log", strings.NewReader(c.content), func(name string, content io.Reader) error {
+			text, err := io.ReadAll(content)
+			got = append(got, name+"="+string(text))
+			return err
+		})
+		testkit.Equal(t, "files", strings.Join(got, " "), c.want)
+		if _, skipped := errors.AsType[UnreachableError](err); skipped != (c.unread != "") || err != nil && !strings.HasPrefix(err.Error(), c.unread) {
+			t.Errorf("got %v; want %q", err, c.unread)
 		}
 	}
 }
@@ -148,6 +187,8 @@ func FuzzStream(f *testing.F) {
 	f.Add([]byte("From a Mon Jan  5 10:00:00 2026\nSubject: a\n\n>From here\n\nFrom b Mon Jan  5 10:00:00 2026\r\nSubject: b\r\n\r\nhi"))
 	f.Add([]byte("\xef\xbb\xbfSubject: a\r\rhi"))
 	f.Add([]byte(zipped("a.emlx", "40\n"+letter)))
+	f.Add([]byte(rule + entry + rule))
+	f.Add([]byte(rule + "From "))
 	f.Add([]byte(tarred("a.eml", letter)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		outcomes := 0

@@ -29,13 +29,19 @@ func (r *reader) readMbox(ctx context.Context, box *mbox, f file) error {
 		at := f
 		at.location += "#" + strconv.Itoa(n)
 		fromLine, text, err := box.next()
+		if errors.Is(err, errNoMore) && n > 1 {
+			return nil
+		}
 		if err != nil {
 			return at.fail(err)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		m := inbox.Message{Location: at.location, Raw: unquote(text), Received: timeOf(fromLine)}
+		m := inbox.Message{Location: at.location, Raw: text}
+		if fromLine != nil {
+			m.Raw, m.Received = unquote(text), timeOf(fromLine)
+		}
 		if n == 1 && box.done && f.extension() == ".eml" { // one message, saved with its From line
 			m.Location, m.Raw = f.location, slices.Concat(fromLine, text)
 		}
@@ -93,10 +99,15 @@ type mbox struct {
 	// scratch is where a message grows, line by line.
 	scratch []byte
 	done    bool
+	// mmdf says that rules part the messages, and From lines do not.
+	mmdf bool
 }
 
 // next reads from one From line up to the following one.
 func (m *mbox) next() (fromLine, text []byte, err error) {
+	if m.mmdf {
+		return m.nextMMDF()
+	}
 	if m.fromLine == nil {
 		m.fromLine, err = m.appendLine(nil)
 	}

@@ -32,6 +32,8 @@ var (
 	// errNoMail passes over a file in a folder that has nothing to do with mail.
 	errNoMail = errors.New("no mail")
 	errTooBig = fmt.Errorf("the message is over the limit of %d MiB", MaxMessageBytes>>20)
+	// errOtherMailbox is for the likes of Babyl and MBX, and for a log that has whole messages.
+	errOtherMailbox = errors.New("it holds mail in a format that is not read; export that as an mbox or as .eml files")
 
 	// emlxLength is the first line of a file of Apple Mail. A property list follows the message.
 	emlxLength = regexp.MustCompile(`^(\d{1,10}) *\r?\n`)
@@ -55,6 +57,9 @@ func (r *reader) readStream(ctx context.Context, stream io.Reader, f file) error
 	if what := foreignFormat(start, ""); what != "" {
 		return skipped(f.location, errors.New(what))
 	}
+	if r.plain != nil {
+		return r.plain(raw, f)
+	}
 	return r.readText(ctx, bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), peekBytes), f)
 }
 
@@ -67,11 +72,12 @@ func (r *reader) readText(ctx context.Context, in *bufio.Reader, f file) error {
 	blank := len(start) - len(bytes.TrimLeft(start, "\r\n"))
 	start = start[blank:]
 	emlx := emlxLength.Find(start)
-	if knownFields(start[len(emlx):]) == 0 {
+	isMMDF := bytes.HasPrefix(start, []byte(mmdfRule))
+	if !isMMDF && knownFields(start[len(emlx):]) == 0 {
 		return f.notMail(start)
 	}
-	isMbox := !f.single && mimetree.IsMboxLine(start)
-	box := mbox{in: in, end: '\n'}
+	isMbox := isMMDF || !f.single && mimetree.IsMboxLine(start)
+	box := mbox{in: in, end: '\n', mmdf: isMMDF}
 	if !bytes.Contains(bytes.TrimRight(start, "\n"), []byte("\n")) {
 		box.end = '\r'
 	}
@@ -92,6 +98,9 @@ func (r *reader) readText(ctx context.Context, in *bufio.Reader, f file) error {
 	messages := [][]byte{raw}
 	if !f.single && emlx == nil {
 		messages = f.splitJoined(raw)
+		if len(messages) == 1 && f.extension() != ".eml" && isOtherMailbox(raw) {
+			return skipped(f.location, errOtherMailbox)
+		}
 	}
 	for i, raw := range messages {
 		m := inbox.Message{Location: f.location, Raw: raw}
@@ -105,7 +114,7 @@ func (r *reader) readText(ctx context.Context, in *bufio.Reader, f file) error {
 	return nil
 }
 
-// notMail says what becomes of a file that starts with no header. Text and pictures can hide no mail from us.
+// notMail says what becomes of a file that starts with no header. Pictures, and text without a header, hide no mail.
 func (f file) notMail(start []byte) error {
 	kind, _, _ := strings.Cut(http.DetectContentType(start), ";")
 	switch what := foreignFormat(nil, f.extension()); {
@@ -113,6 +122,8 @@ func (f file) notMail(start []byte) error {
 		return nil
 	case what != "":
 		return skipped(f.location, errors.New(what))
+	case countHeaders(start) > 0:
+		return skipped(f.location, errOtherMailbox)
 	case f.optional && kind == "application/octet-stream":
 		return f.fail(errors.New("its format is not known"))
 	case f.optional:
