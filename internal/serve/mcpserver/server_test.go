@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -77,6 +78,15 @@ func TestAgentChecksItsOwnMail(t *testing.T) {
 	testkit.Must(t, testkit.Send(trace.SMTPAddr, testkit.Letter("a@example.test", "Away", "Confirm: https://app.invalid/c", "X-Trace-ID: "+id), "a@example.test"))
 	testkit.Contains(t, a.call("wait_for_mail", `{"trace_id":%q,"subject":"Away"}`, id), `"status":"pass"`)
 	testkit.Contains(t, a.call("follow_link", `{"trace_id":%q}`, id), "not allowed")
+}
+
+func TestAWrongArgumentGetsTheRightOnes(t *testing.T) {
+	a := connect(t)
+	testkit.Contains(t, a.call("new_trace", `{"strict":true}`), `"strict"`, "new_trace takes names, adopt, settings")
+	testkit.Contains(t, a.call("wait_for_mail", `{"trace_id":"t","notContains":["a"]}`), "wait_for_mail takes", "not_contains")
+	testkit.Contains(t, a.call("follow_link", `{"trace_id":"t","submit":{"feilds":{}}}`), "submit {", "fields")
+	testkit.Contains(t, a.call("explore_scenario", `{"paths":[]}`), "explore_scenario takes path")
+	testkit.Equal(t, "another mistake", strings.Contains(a.call("end_trace", `{"trace_id":"t"}`), "takes"), false)
 }
 
 func TestScenarios(t *testing.T) {

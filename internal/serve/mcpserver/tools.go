@@ -51,8 +51,10 @@ steps:
   - click: {sees: New password}`
 
 func add[In, Out any](m *mcp.Server, name string, readOnly bool, do func(context.Context, In) (Out, error), description string) {
+	schema := inputSchema(reflect.TypeFor[In]())
+	m.AddReceivingMiddleware(listArguments(name, schema))
 	tool := &mcp.Tool{
-		Name: name, Description: description, InputSchema: inputSchema(reflect.TypeFor[In]()),
+		Name: name, Description: description, InputSchema: schema,
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly},
 	}
 	mcp.AddTool(m, tool, func(ctx context.Context, call *mcp.CallToolRequest, in In) (_ *mcp.CallToolResult, out Out, err error) {
