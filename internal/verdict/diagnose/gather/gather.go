@@ -205,11 +205,17 @@ func (g *gathering) readLogs(ctx context.Context, logs *evidence.Logs) (unread [
 }
 
 func (g *gathering) readLog(ctx context.Context, logs *evidence.Logs, name string) (found bool, err error) {
+	read := func(name string, content io.Reader) error {
+		has, err := logs.Read(name, content)
+		found = found || has
+		return err
+	}
 	if name == "-" && g.Stdin != nil {
 		if slices.Contains(g.Sources, "-") {
 			return false, errors.New("standard input can be the mail or a log, but not both")
 		}
-		return logs.Read("stdin", g.Stdin)
+		err = mailsource.Unpack(ctx, "stdin", g.Stdin, read)
+		return found, err
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -217,7 +223,8 @@ func (g *gathering) readLog(ctx context.Context, logs *evidence.Logs, name strin
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })()
-	return logs.Read(name, file)
+	err = mailsource.Unpack(ctx, name, file, read)
+	return found, err
 }
 
 func (g *gathering) addLine(line record.Evidence) {

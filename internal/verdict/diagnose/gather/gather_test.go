@@ -3,6 +3,7 @@
 package gather
 
 import (
+	"archive/zip"
 	"bufio"
 	"bytes"
 	"crypto/sha256"
@@ -64,6 +65,16 @@ func TestOverlappingInputCountsOnce(t *testing.T) {
 	r := job.Run(t.Context())
 	testkit.Equal(t, "messages, lines, groups and progress", []int{r.Messages, r.Evidence, len(r.Duplicates), calls}, []int{1000, 5000, 10, 6})
 	testkit.Equal(t, "cause", r.Duplicates[0].Cause, record.CallbackReplay)
+}
+
+func TestALogInAnArchiveIsRead(t *testing.T) {
+	job := writeInput(t, 100)
+	var packed bytes.Buffer
+	w := zip.NewWriter(&packed)
+	testkit.Must(t, errors.Join(w.AddFS(os.DirFS(filepath.Dir(job.Logs[0]))), w.Close()))
+	job.Logs, job.Stdin = []string{"-"}, &packed
+	r := job.Run(t.Context())
+	testkit.Equal(t, "lines, warnings and problems", []int{r.Evidence, len(r.Warnings), len(r.Problems)}, []int{500, 0, 0})
 }
 
 // BenchmarkDiagnose runs the real binary, so that peak-MB is all that a user's process holds.
