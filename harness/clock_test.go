@@ -178,7 +178,7 @@ func TestInABubble(t *testing.T) {
 	for _, c := range []trial{
 		{name: "a reminder", state: record.Complete, body: func(s shop) { remindAndConfirm(s.t, s.Harness, "") }},
 		{name: "none once confirmed", state: record.Complete, body: confirms("")},
-		{name: "one anyway", state: record.SideEffect, says: "Reminder", body: confirms("reminds_anyway")},
+		{name: "one anyway", state: record.SideEffect, says: `"Reminder", on day 2, 00:00`, body: confirms("reminds_anyway")},
 		{name: "a retry after 45 minutes", state: record.SideEffect, says: "lost_ack", body: func(s shop) {
 			s.Fault(harness.Fault{At: "ack", Do: "drop"})
 			s.Open(harness.Request{URL: startReminders(s.t, s.Harness, "").url + "/join?to=" + s.ana})

@@ -40,7 +40,11 @@ func (c *judgement) deliveryChecks(duplicates []record.Duplicate) []record.Check
 	var notes []string
 	for _, d := range c.deliveries {
 		if !c.claimed[d.Delivery] && !c.forbidden[d.Delivery] && !doubled[d.Delivery] {
-			unclaimed = append(unclaimed, d.String())
+			text := d.String()
+			if c.graph.Clock.Jumped() {
+				text += ", on " + c.when(d.arrival())
+			}
+			unclaimed = append(unclaimed, text)
 			if expected[d.Message] && len(notes) < maxListed {
 				notes = append(notes, d.Recipient+" is a further recipient of a message that was expected; also or bcc would claim them")
 			}
