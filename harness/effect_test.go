@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 
@@ -25,5 +26,29 @@ func TestAnEffectDoesNotPassOnTheStateBeforeQueuedWork(t *testing.T) {
 	tryAll(t, []trial{
 		{"the queued work changes it", record.Partial, "true", none, queued(true)},
 		{"it leaves it alone", record.Complete, "", none, queued(false)},
+	})
+}
+
+func TestAWantOfWhichJSONKeepsNothingIsRefused(t *testing.T) {
+	type private struct{ state string }
+	type order struct {
+		Paid bool `json:"paid,omitempty"`
+	}
+	wants := func(got, want any) func(shop) {
+		return func(s shop) {
+			s.ExpectEffect(harness.Effect{Probe: value(got), Want: want, Within: brief})
+			s.Drained()
+		}
+	}
+	const refused = "would match any object"
+	tryAll(t, []trial{
+		{"unexported fields", record.Unverified, refused, none, wants(private{"open"}, private{"paid"})},
+		{"omitempty", record.Unverified, refused, none, wants(order{true}, &order{false})},
+		{"an error", record.Unverified, refused, none, wants(errors.New("a"), errors.New("b"))},
+		{"in a list", record.Unverified, refused, none, wants([]order{{true}}, []any{order{false}})},
+		{"a decision's input", record.Unverified, refused, none, func(s shop) { s.ExpectDecision(harness.Decision{Input: private{"paid"}, Within: brief}) }},
+		{"a field that is kept", record.Complete, "", none, wants(order{true}, order{true})},
+		{"a set", record.Complete, "", none, wants(map[string]order{"42": {true}}, map[string]struct{}{"42": {}})},
+		{"null", record.Complete, "", none, wants([]*order{nil}, []*order{nil})},
 	})
 }

@@ -65,9 +65,9 @@ func (a *stepRun) asJSON(name string, value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
-	parsed, err := jsonmatch.Of(value)
+	parsed, err := jsonmatch.Wanted(name, value)
 	if err != nil {
-		a.misused("%s is not JSON: %v", name, err)
+		a.misused("%v", err)
 	}
 	return jsonmatch.Encode(parsed)
 }

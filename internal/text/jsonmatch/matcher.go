@@ -40,12 +40,19 @@ type Outcome struct {
 // NewMatcher checks the terms.
 func NewMatcher(terms Terms) (Matcher, error) {
 	m := Matcher{path: terms.Path}
+	if terms.Want != nil {
+		want, err := Wanted("want", terms.Want)
+		if err != nil {
+			return m, err
+		}
+		m.want = &want
+	}
 	var ids *any
 	for _, field := range []struct {
 		name  string
 		given any
 		into  **any
-	}{{"want", terms.Want, &m.want}, {"ids", terms.IDs, &ids}, {"forbid", terms.Forbid, &m.forbid}, {"unchanged", terms.Unchanged, &m.unchanged}} {
+	}{{"ids", terms.IDs, &ids}, {"forbid", terms.Forbid, &m.forbid}, {"unchanged", terms.Unchanged, &m.unchanged}} {
 		if field.given == nil {
 			continue
 		}
