@@ -20,8 +20,11 @@ const (
 	// patience is how long, in real time, a goroutine may wait on a socket before it counts as stuck there.
 	patience = time.Second
 	// A bubble whose own goroutines can no longer tell is given up after so many looks from outside.
-	lookEvery, looks = 2 * time.Second, 5
+	looks = 5
 )
+
+// lookEvery is a variable for the sake of a test.
+var lookEvery = 2 * time.Second
 
 // header is the first line of a trace, such as "goroutine 7 [IO wait, synctest bubble 1]:".
 var header = regexp.MustCompile(`^goroutine (\d+) \[([^,\]]+).*synctest bubble (\d+)`)
