@@ -3,7 +3,6 @@ package runner
 import (
 	"maps"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -54,8 +53,10 @@ func (v *values) make(name string) (string, error) {
 		}
 		return port, err
 	case name == "tmp":
-		dir, err := os.MkdirTemp("", "sentproof-run-")
-		v.cleanups = append(v.cleanups, func() { os.RemoveAll(dir) })
+		dir, remove, err := process.TempDir("sentproof-run-")
+		if err == nil {
+			v.cleanups = append(v.cleanups, func() { _ = remove() }) // the verdict stands either way
+		}
 		return dir, err
 	case name == "sentproof":
 		return v.sentproof, nil

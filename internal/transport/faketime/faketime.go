@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sentproof/sentproof/internal/transport/process"
 )
 
 // LibraryVariable names the environment variable that says where libfaketimeMT is.
@@ -39,7 +41,10 @@ func Library() (string, error) {
 const howToInstall = `install it with "apt-get install faketime" or "dnf install libfaketime"`
 
 // Clock is an offset from real time, which every program with its environment follows.
-type Clock struct{ library, dir string }
+type Clock struct {
+	library, dir string
+	remove       func() error
+}
 
 // New returns a clock at real time. It must be closed.
 func New() (*Clock, error) {
@@ -47,11 +52,11 @@ func New() (*Clock, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "sentproof-clock-")
+	dir, remove, err := process.TempDir("sentproof-clock-")
 	if err != nil {
 		return nil, err
 	}
-	c := &Clock{library, dir}
+	c := &Clock{library, dir, remove}
 	// The application may run as another user.
 	if err := errors.Join(os.Chmod(dir, 0o755), c.Set(0)); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -80,7 +85,7 @@ func (c *Clock) Set(offset time.Duration) error {
 }
 
 // Close removes the clock's file.
-func (c *Clock) Close() error { return os.RemoveAll(c.dir) }
+func (c *Clock) Close() error { return c.remove() }
 
 // Sweep removes the shared memory that the library made for a process, which one that was killed leaves behind.
 func Sweep(pid int) {

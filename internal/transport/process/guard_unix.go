@@ -10,20 +10,28 @@ import (
 	"sync"
 )
 
-// guardScript keeps a list of groups, from lines such as "+ 123" and "- 123". Its input ends when this process
-// does, however that comes about. It then kills the groups and, on Linux, whatever has inherited the mark in $1.
+// guardScript keeps a list of groups, from lines such as "+ 123" and "- 123", and one of folders, from "> /a" and "< /a".
+// Its input ends when this process does, however that comes about. It then kills the groups and, on Linux, whatever has
+// inherited the mark in $1, and removes the folders. A dying program may make one more file, hence the second try.
 const guardScript = `trap '' HUP INT TERM
-groups=' '
-while read -r change group; do
-	case $change$groups in
-	+*) groups="$groups$group " ;;
-	-*" $group "*) groups="${groups%% $group *} ${groups#* $group }" ;;
+nl='
+'
+groups=' ' folders=$nl
+while read -r change item; do
+	case $change$groups$folders in
+	+*) groups="$groups$item " ;;
+	-*" $item "*) groups="${groups%% $item *} ${groups#* $item }" ;;
+	'>'*) folders=$folders$item$nl ;;
+	'<'*"$nl$item$nl"*) folders=${folders%%"$nl$item$nl"*}$nl${folders#*"$nl$item$nl"} ;;
 	esac
 done
 for group in $groups; do kill -s KILL -- "-$group"; done
 for file in $(grep -ls "$1=" /proc/[0-9]*/environ); do
 	file=${file#/proc/}
 	kill -s KILL "${file%/environ}"
+done
+printf %s "$folders" | while read -r folder; do
+	[ -z "$folder" ] || rm -rf "$folder" || rm -rf "$folder"
 done`
 
 // guard is the input of the one process that outlives this one to stop what it started.
@@ -39,4 +47,4 @@ var guard = sync.OnceValue(func() io.Writer {
 
 func startGuard() { guard() }
 
-func tellGuard(change rune, group int) { fmt.Fprintf(guard(), "%c %d\n", change, group) }
+func tellGuard(change rune, item any) { fmt.Fprintf(guard(), "%c %v\n", change, item) }

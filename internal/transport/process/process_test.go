@@ -7,9 +7,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -84,4 +87,17 @@ func TestOnlyAGroupsOwnDaemonsAreKilled(t *testing.T) {
 	testkit.Must(t, err)
 	<-other.Exited()
 	testkit.Equal(t, "the other is alive", other.Alive(), true)
+}
+
+func TestTheGuardRemovesOnlyTheFoldersThatItStillHolds(t *testing.T) {
+	root := t.TempDir()
+	for _, name := range []string{"held *", "held", "given up", "cut"} {
+		testkit.Must(t, os.MkdirAll(filepath.Join(root, name, "state"), 0o700))
+	}
+	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", guardScript, "guard", markName+"_OF_NOBODY")
+	cmd.Stdin = strings.NewReader(strings.ReplaceAll("> @/given up\n> @/held *\n< @/held\n< @/given up\n> @/cut", "@", root))
+	testkit.Must(t, cmd.Run())
+	left, err := fs.Glob(os.DirFS(root), "*")
+	testkit.Must(t, err)
+	testkit.Equal(t, "left", strings.Join(left, ", "), "cut, given up, held")
 }
