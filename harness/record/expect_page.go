@@ -2,7 +2,7 @@ package record
 
 // PageExpectation is what a step asked of the last of [Step.Pages].
 type PageExpectation struct {
-	// Status is 0 for any 2xx.
+	// Status is 0 for any 2xx, and -1 for any at all.
 	Status  int    `json:"status,omitempty"`
 	LandsOn string `json:"lands_on,omitempty"`
 	Sees    string `json:"sees,omitempty"`

@@ -32,7 +32,7 @@ func (*Step) check(at *site) {
 }
 
 func (p *PageChecks) check(at *site) {
-	if p.Status < 100 || p.Status > 599 {
+	if p.Status != web.AnyStatus && (p.Status < 100 || p.Status > 599) {
 		at.must("status", fmt.Errorf("status must be from 100 to 599, not %d", p.Status))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sentproof/sentproof/internal/scenario/yamltree"
+	"github.com/sentproof/sentproof/internal/transport/web"
 )
 
 // decoder fills the format's structs from YAML. It goes on after a mistake, so as to find them all.
@@ -162,7 +163,9 @@ func (d *decoder) scalar(n *yamltree.Node, f field, target any) {
 			d.mistake(n.Position, "%s cannot be %q%s", f.key, text, suggest(text, "it is one of", f.enum))
 		}
 	case *int:
-		if *target, err = strconv.Atoi(text); err != nil || *target < 0 || *target == 0 && !f.zero {
+		if f.orAny && text == "any" {
+			*target = web.AnyStatus
+		} else if *target, err = strconv.Atoi(text); err != nil || *target < 0 || *target == 0 && !f.zero {
 			wanted = "a whole number from 1"
 		}
 	case *bool:

@@ -16,6 +16,8 @@ type field struct {
 	typ                                                reflect.Type
 	enum                                               []string
 	required, short, zero, filled, optional, arguments bool
+	// orAny says that a status may be the word "any".
+	orAny bool
 }
 
 // target returns the type that the key's value is decoded into in the end.
@@ -62,6 +64,7 @@ func fieldsOf(t reflect.Type) []field {
 			filled:    slices.Contains(marks[1:], "filled"),
 			optional:  slices.Contains(marks[1:], "optional"),
 			arguments: slices.Contains(marks[1:], "arguments"),
+			orAny:     slices.Contains(marks[1:], "any"),
 		})
 	}
 	knownFields.Store(t, fields)

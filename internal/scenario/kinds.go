@@ -6,6 +6,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness"
 	"github.com/sentproof/sentproof/harness/record"
+	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
@@ -67,7 +68,9 @@ func (h *HTTP) again() bool       { return h.Again }
 func (r *Run) again() bool        { return r.Again }
 func (r *Redelivery) again() bool { return r.Again }
 
-func (p *PageChecks) expects() bool { return *p != PageChecks{} }
+func (p *PageChecks) expects() bool {
+	return *p != PageChecks{} && *p != PageChecks{Status: web.AnyStatus}
+}
 
 // Saves returns the names that the step saves under, with those of its probe.
 func (a Action) Saves() Save {

@@ -59,6 +59,9 @@ func (defs definitions) of(f field) *schema {
 	case *bool:
 		return orReference(&schema{Type: "boolean"})
 	case *int:
+		if f.orAny {
+			return &schema{AnyOf: []*schema{{Type: "integer", Minimum: new(1.0)}, {Enum: []any{"any"}}, ref("reference")}}
+		}
 		if f.zero {
 			return orReference(&schema{Type: "integer", Minimum: new(0.0)})
 		}

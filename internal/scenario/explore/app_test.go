@@ -116,7 +116,12 @@ func (m *mailer) flush() (failed error) {
 		if m.is("api") {
 			send = m.overAPI
 		}
-		for i, err := range send(filepath.Base(filepath.Dir(jobs[0])), to) {
+		event := filepath.Base(filepath.Dir(jobs[0]))
+		errs := send(event, to)
+		if errs[0] != nil && m.is("tries_twice") {
+			errs = send(event, to)
+		}
+		for i, err := range errs {
 			reply, answered := errors.AsType[*textproto.Error](err)
 			switch failed = cmp.Or(failed, err); {
 			case err == nil, answered && (m.is("gives_up") || reply.Code >= 500 && !m.is("retries_refusal")):

@@ -119,6 +119,9 @@ func TestABugIsOneFailureThatItsScenarioShowsAgain(t *testing.T) {
 		"a 451":              {first, "", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
 		"a 429":              {first, "api", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
 		"a loss, with clock": {hook + first, "slow", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
+		"a refusal that is answered with 502": {
+			app + toAna + "  - http: ${base}/queue\n  - drained: true\n", "inline", "tries_twice", []string{"reject"}, "partial refusal_retried [reject] 1",
+		},
 		"a retry of minutes": {app + idle + hook + toAna, "slow", "retries_refusal", []string{"reject"}, "partial refusal_retried [reject] 1"},
 	} {
 		t.Run(name, func(t *testing.T) {

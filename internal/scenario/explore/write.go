@@ -114,8 +114,22 @@ func (s *subject) stepFor(move hazard.Move, step *scenario.DraftStep, kind recor
 		if move.MayFail && kind == record.StepRun {
 			set("exit", "any")
 		}
+		if move.Refused {
+			expectNothingOf(step, kind)
+		}
 	}
 	return step
+}
+
+// expectNothingOf lets a step answer with an error.
+func expectNothingOf(step *scenario.DraftStep, kind record.StepKind) {
+	prefix := string(kind) + "."
+	switch kind {
+	case record.StepHTTP, record.StepClick, record.StepSubmit:
+		step.Set(prefix+"status", "any").Set(prefix+"lands_on", nil).Set(prefix+"sees", nil).Set(prefix+"not_sees", nil).Set(prefix+"save", nil)
+	case record.StepRun:
+		step.Set(prefix+"save", nil)
+	}
 }
 
 // refer writes an address of the clean run so that it holds for any run.
@@ -131,7 +145,7 @@ func (s *subject) refer(address string) string {
 
 // write returns the scenario that shows a failure again.
 func (s *subject) write(f hazard.Failure) exploration.Written {
-	d := s.draft(f.Trial.Script)
+	d := s.draft(f.Trial.Repeatable())
 	withheld := d.Pin()
 	if len(f.Trial.Hazards) > 0 {
 		d.Set("name", scenario.Literal(fmt.Sprintf("%s, under %s", s.Name, f.Trial.Name())))

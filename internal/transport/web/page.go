@@ -77,6 +77,9 @@ func plainText(body []byte) string {
 	return strings.ToValidUTF8(string(body), "\uFFFD")
 }
 
+// AnyStatus stands for a wanted status that every answer has.
+const AnyStatus = -1
+
 // Shows says whether a person saw the text on the way to this page or on it.
 func (p *Page) Shows(text string) bool {
 	text = htmltext.Fold(text)

@@ -52,6 +52,8 @@ type Move struct {
 	Fault Fault
 	// Together, Scanner and MayFail change a step that is kept.
 	Together, Scanner, MayFail bool
+	// Refused says that a step that may fail did so, and has no result to check or save.
+	Refused bool
 	// Split says that a message's recipients may get it apart. A step that is kept then wants it
 	// only for the first in To, and an Expect stands beside that step, not in its place.
 	Split bool

@@ -85,7 +85,11 @@ func (t *Trial) needsTime() bool {
 	if t.plan.later == 0 || t.Variant != "" || len(t.Script.Faults) == 0 || t.Verdict.State == record.SideEffect {
 		return false
 	}
-	return slices.ContainsFunc(t.open(), func(check record.Check) bool {
+	// A sender that keeps trying a final refusal is never drained, and no time mends that.
+	retried := func(check record.Check) bool {
+		return check.Status == record.Fail && strings.HasPrefix(check.Name, checkPermanent)
+	}
+	return !slices.ContainsFunc(t.open(), retried) && slices.ContainsFunc(t.open(), func(check record.Check) bool {
 		return t.isLoss(check) || t.stepOf(check).Kind == record.StepDrained
 	})
 }
@@ -180,6 +184,30 @@ func (t *Trial) refusedStep() int {
 		}
 	}
 	return 0
+}
+
+// Repeatable returns the script that shows the trial again, and that passes once the application is mended. A step may
+// report the hazard's final refusal as its own failure. It may then answer anything, and what it blocked is left out.
+func (t *Trial) Repeatable() *Script {
+	if t.Script == nil {
+		return nil
+	}
+	failed := func(i int) bool {
+		return slices.ContainsFunc(t.Record.Steps[i].Checks, func(check record.Check) bool { return check.Status != record.Pass })
+	}
+	script, refused := *t.Script, false
+	script.Moves = nil
+	for i, move := range t.Script.Moves {
+		if i += len(script.Faults); i < len(t.Record.Steps) {
+			if refused && t.Record.Steps[i].Blocked {
+				continue
+			}
+			move.Refused = move.MayFail && !t.Record.Steps[i].Blocked && failed(i)
+			refused = refused || move.Refused
+		}
+		script.Moves = append(script.Moves, move)
+	}
+	return &script
 }
 
 // unexpected is how many deliveries may come that no step of the script claims.

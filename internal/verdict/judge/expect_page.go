@@ -22,7 +22,9 @@ func CheckPage(subs *Subchecks, want record.PageExpectation, page *web.Page) {
 	}
 	shown := fmt.Sprintf("%q", wording.Excerpt(page.Text, 240))
 	wanted, statusHolds := "status 2xx", page.Status/100 == 2
-	if want.Status != 0 {
+	if want.Status == web.AnyStatus {
+		wanted, statusHolds = "an answer", true
+	} else if want.Status != 0 {
 		wanted, statusHolds = fmt.Sprintf("status %d", want.Status), page.Status == want.Status
 	}
 	status := fmt.Sprintf("status %d", page.Status)
