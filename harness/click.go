@@ -142,7 +142,9 @@ func (a *stepRun) chooseLink(c Click) (inbox.Link, bool) {
 	}
 	prefer(func(l inbox.Link) bool { return l.Source == inbox.SourceHTML })
 	prefer(func(l inbox.Link) bool { return l.Source != inbox.SourceHeader })
-	prefer(func(l inbox.Link) bool { return c.Text != "" && htmltext.Fold(l.Text) == htmltext.Fold(c.Text) })
+	prefer(func(l inbox.Link) bool {
+		return c.Text != "" && htmltext.FoldTyped(l.Text) == htmltext.FoldTyped(c.Text)
+	})
 	prefer(func(l inbox.Link) bool { return l.URL == c.URL })
 
 	const next = "pick a link by its text, URL or selector, or mark the call to action with data-cta"

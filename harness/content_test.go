@@ -179,3 +179,27 @@ func TestATestsOwnFailureIsNotCalledUnknown(t *testing.T) {
 	testkit.Equal(t, "state", h.Close().State, record.Partial)
 	testkit.Equal(t, "advice to wait", strings.Contains(s.output, "query or wait"), false)
 }
+
+func TestAPageThatMatchesLessWellThanItSeems(t *testing.T) {
+	t.Parallel()
+	opens := func(name string, state record.State, says string, strict bool, page string, q harness.Request) trial {
+		return trial{name, state, says, harness.Options{Strict: strict}, func(s shop) {
+			q.URL = s.serve(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>" + page)) })
+			s.sendSound(s.ana, "Hi", "hi")
+			s.ExpectMail(harness.Mail{})
+			s.Open(q)
+			s.Drained()
+		}}
+	}
+	const script = `<script src="/app.js"></script>`
+	tryAll(t, []trial{
+		opens("a longer number", record.Partial, "number_cut", true, "Order 421", harness.Request{Sees: "Order 42"}),
+		opens("the opposite", record.Partial, "word_cut", true, "Invalid token", harness.Request{Sees: "valid token"}),
+		opens("which only warns", record.Complete, "", false, "Invalid token", harness.Request{Sees: "valid token"}),
+		opens("the whole", record.Complete, "", true, "A valid token for order 42.", harness.Request{Sees: "valid token for order 42"}),
+		opens("a closed popover", record.Partial, "it shows", false, "Hi <p popover>Saved", harness.Request{Sees: "Saved"}),
+		opens("a curled apostrophe", record.Partial, "does not show", false, "We couldn&rsquo;t", harness.Request{NotSees: "couldn't"}),
+		opens("text that a script would write", record.Unverified, "until its scripts run", false, script, harness.Request{NotSees: "Error"}),
+		opens("text beside a script", record.Complete, "", false, "Done"+script, harness.Request{NotSees: "Error"}),
+	})
+}

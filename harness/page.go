@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/wording"
 	"github.com/sentproof/sentproof/internal/transport/web"
 	"github.com/sentproof/sentproof/internal/verdict/judge"
+	"github.com/sentproof/sentproof/internal/verdict/mailcheck"
 	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
@@ -117,11 +119,22 @@ func (a *stepRun) land(v *visit, w pageWant) {
 		a.Step.Expect = &record.Expectation{Page: &want}
 	}
 	a.Step.Proves = w.sees != "" && w.holds(v.Page)
-	if !w.holds(v.Page) {
+	if w.holds(v.Page) {
+		a.doubtPage(v, w)
+	} else {
 		a.remark(web.Route(v.Hops))
 		a.remark(v.Console...)
 		if v.tab == nil && w.sees != "" && v.HasScripts() && !v.Shows(w.sees) {
 			a.remark("the page has scripts, which only a click in a browser runs")
 		}
+	}
+}
+
+// doubtPage looks at a page whose checks hold, for a match that means less than it seems.
+func (a *stepRun) doubtPage(v *visit, w pageWant) {
+	shown := strings.Join(append([]string{v.Text}, v.Glimpsed...), "\n")
+	judge.CheckFindings(&a.subs, a.policy, mailcheck.CutFindings("page", shown, w.sees))
+	if w.notSees != "" && v.tab == nil && strings.TrimSpace(shown) == "" && v.HasScripts() {
+		a.unknown(fmt.Sprintf("the page does not show %q", w.notSees), "it has no text until its scripts run").Next = "click with browser: true"
 	}
 }

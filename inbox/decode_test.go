@@ -181,7 +181,7 @@ func rules(findings []inbox.Finding) (names []string) {
 }
 
 // runWide are the rules that the judge raises, and tests.
-var runWide = []string{"recipients_exposed", "token_shared", "attachment_misdirected", "number_cut", "app_stopped_early"}
+var runWide = []string{"recipients_exposed", "token_shared", "attachment_misdirected", "number_cut", "word_cut", "app_stopped_early"}
 
 func TestEachRuleFindsItsBreach(t *testing.T) {
 	all := breaches()

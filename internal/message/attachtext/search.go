@@ -13,7 +13,7 @@ import (
 // Search says whether the text shows a phrase, case and white space aside.
 // If it was not found and yet may be there, doubt says why.
 func (t Text) Search(phrase string) (found bool, doubt string) {
-	text, phrase := htmltext.Fold(t.Text), htmltext.Fold(phrase)
+	text, phrase := htmltext.FoldTyped(t.Text), htmltext.FoldTyped(phrase)
 	if strings.Contains(text, phrase) {
 		return true, ""
 	}

@@ -86,6 +86,7 @@ const (
 	TokenShared           Rule = "token_shared"
 	AttachmentMisdirected Rule = "attachment_misdirected"
 	NumberCut             Rule = "number_cut"
+	WordCut               Rule = "word_cut"
 	AppStoppedEarly       Rule = "app_stopped_early"
 )
 
@@ -196,6 +197,7 @@ var rules = []Description{
 	{RecipientsExposed, Warning, "Send each person a message of their own, or name them only in the envelope."},
 	{TokenShared, Warning, "Make the token inside the loop over recipients, and do not cache the rendered body."},
 	{AttachmentMisdirected, Warning, "Build a new message for each recipient, so that no attachment is carried over."},
-	{NumberCut, Warning, "Check the number in the mail. If it is right, expect the whole of it."},
+	{NumberCut, Warning, "Check the number that is shown. If it is right, expect the whole of it."},
+	{WordCut, Warning, "Check the word that is shown, which may say the opposite. If it is right, expect the whole of it."},
 	{AppStoppedEarly, Warning, "Keep the application running until the run has ended, so that a late copy can show."},
 }

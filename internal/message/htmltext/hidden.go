@@ -87,7 +87,8 @@ func isUnrendered(n *html.Node, style *Style) bool {
 		return !open
 	}
 	_, hidden := Attr(n, "hidden")
-	return hidden && (style.Display == "" || style.Display == "revert") || isCollapsed(n)
+	_, popover := Attr(n, "popover")
+	return (hidden || popover) && (style.Display == "" || style.Display == "revert") || isCollapsed(n)
 }
 
 // isCollapsed says whether a node is inside a details element that is closed.

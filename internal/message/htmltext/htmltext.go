@@ -43,6 +43,17 @@ func Fold(s string) string {
 	return out.String()
 }
 
+var straightQuotes = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "„", `"`, "‚", "'", "‐", "-", "‑", "-")
+
+// FoldTyped is like [Fold], for a text that a test has typed or that is searched for one.
+// Templates curl quotes and apostrophes, and keyboards do not.
+func FoldTyped(s string) string {
+	if s = Fold(s); strings.Contains(s, "\xe2\x80") {
+		return straightQuotes.Replace(s)
+	}
+	return s
+}
+
 // foldsAlone knows the commonest characters that fold to their lower case, whatever stands beside them.
 func foldsAlone(r rune) bool {
 	return r > '\u00a0' && r <= 'ÿ' && r != 'ß' && r != 'µ' && r != '\u00ad' || r >= 'А' && r <= 'я' ||

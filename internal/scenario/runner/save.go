@@ -79,7 +79,7 @@ func partOfMail(m inbox.Message, name string) (string, error) {
 		}
 	default:
 		for _, link := range judge.ReadersLinks(content) {
-			if strings.Contains(htmltext.Fold(link.Text), htmltext.Fold(which)) && !slices.Contains(found, link.URL) {
+			if strings.Contains(htmltext.FoldTyped(link.Text), htmltext.FoldTyped(which)) && !slices.Contains(found, link.URL) {
 				found = append(found, link.URL)
 			}
 		}

@@ -102,7 +102,7 @@ func (c *control) isButton() bool { return c.submits() || c.kind == "button" || 
 
 // isLabelled overlooks the colon or the star that ends many labels.
 func (c *control) isLabelled(label string) bool {
-	bare := func(s string) string { return strings.TrimRight(htmltext.Fold(s), ":* ") }
+	bare := func(s string) string { return strings.TrimRight(htmltext.FoldTyped(s), ":* ") }
 	return c.label != "" && bare(c.label) == bare(label)
 }
 
@@ -201,7 +201,7 @@ func pick(values, labels []string, want string, several bool) ([]int, error) {
 		if i := slices.Index(values, want); i >= 0 || want == "" {
 			return i
 		}
-		return slices.IndexFunc(labels, func(label string) bool { return htmltext.Fold(label) == htmltext.Fold(want) })
+		return slices.IndexFunc(labels, func(label string) bool { return htmltext.FoldTyped(label) == htmltext.FoldTyped(want) })
 	}
 	picked := []int{find(want)}
 	if picked[0] < 0 && several {

@@ -194,12 +194,12 @@ func (f *Form) field(field string) ([]*control, error) {
 func (f *Form) press(label string) error {
 	buttons := f.where((*control).submits)
 	if label != "" {
-		folded := htmltext.Fold(label)
+		folded := htmltext.FoldTyped(label)
 		exact := f.where(func(c *control) bool {
-			return c.submits() && (htmltext.Fold(c.label) == folded || c.name == label || slices.Contains(c.values, label))
+			return c.submits() && (htmltext.FoldTyped(c.label) == folded || c.name == label || slices.Contains(c.values, label))
 		})
 		if len(exact) == 0 {
-			exact = f.where(func(c *control) bool { return c.submits() && strings.Contains(htmltext.Fold(c.label), folded) })
+			exact = f.where(func(c *control) bool { return c.submits() && strings.Contains(htmltext.FoldTyped(c.label), folded) })
 		}
 		if len(exact) != 1 {
 			return fmt.Errorf("%d buttons match %q; the form's buttons are %s", len(exact), label, buttonLabels(buttons))

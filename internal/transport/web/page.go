@@ -82,9 +82,9 @@ const AnyStatus = -1
 
 // Shows says whether a person saw the text on the way to this page or on it.
 func (p *Page) Shows(text string) bool {
-	text = htmltext.Fold(text)
+	text = htmltext.FoldTyped(text)
 	for _, seen := range append([]string{p.Text}, p.Glimpsed...) {
-		if strings.Contains(htmltext.Fold(seen), text) {
+		if strings.Contains(htmltext.FoldTyped(seen), text) {
 			return true
 		}
 	}

@@ -187,7 +187,7 @@ func mayBeExpected(refused *inbox.Attempt, expect *record.Expectation) bool {
 		return true
 	}
 	subject := inbox.Message{Raw: refused.Body}.Header().Get("Subject")
-	return strings.Contains(htmltext.Fold(subject), htmltext.Fold(expect.Mail.Subject))
+	return strings.Contains(htmltext.FoldTyped(subject), htmltext.FoldTyped(expect.Mail.Subject))
 }
 
 // confirmedAbsent says why the mail that a step waits for will never come, or "" if it still may.

@@ -41,8 +41,9 @@ func (c *judgement) deliveryChecks(duplicates []record.Duplicate) []record.Check
 	for _, d := range c.deliveries {
 		if !c.claimed[d.Delivery] && !c.forbidden[d.Delivery] && !doubled[d.Delivery] {
 			unclaimed = append(unclaimed, d.String())
-			if expected[d.Message] && len(notes) < maxListed {
-				notes = append(notes, d.Recipient+" is a further recipient of a message that was expected; also or bcc would claim them")
+			note := d.Recipient + " is a further recipient of a message that was expected; also or bcc would claim them"
+			if expected[d.Message] && len(notes) < maxListed && !slices.Contains(notes, note) {
+				notes = append(notes, note)
 			}
 		}
 	}

@@ -155,13 +155,16 @@ func CheckMail(subs *Subchecks, policy record.Policy, want record.MailExpectatio
 		return
 	}
 	checkTexts(subs, want, content)
+	findings := slices.Concat(content.Findings, mailcheck.TextFindings(want, content))
 	if want.Attachments != nil {
-		subs.include(mailcheck.Attachments(want.Attachments, content))
+		check, found := mailcheck.Attachments(want.Attachments, content)
+		subs.include(check)
+		findings = append(findings, found...)
 	}
 	if len(policy.LinkHosts) > 0 {
 		subs.include(mailcheck.LinkHosts(policy.LinkHosts, content))
 	}
-	CheckFindings(subs, policy, slices.Concat(content.Findings, mailcheck.TextFindings(want, content)))
+	CheckFindings(subs, policy, findings)
 }
 
 func asksOfContent(policy record.Policy, want record.MailExpectation) bool {

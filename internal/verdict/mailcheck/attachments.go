@@ -75,6 +75,19 @@ func (f *file) String() string {
 	return fmt.Sprintf("%s (%s, %s)", f.name(), f.ContentType, wording.Plural(len(f.Data), "byte"))
 }
 
+func (f *file) cutFindings(parts []string) (found []inbox.Finding) {
+	kind := f.ContentType + strings.ToLower(path.Ext(f.Filename))
+	for _, part := range parts {
+		text := f.text().Text
+		// In a table or a list, a comma stands between two numbers.
+		if strings.Contains(kind, "csv") || strings.Contains(kind, "json") {
+			text, part = strings.ReplaceAll(text, ",", ", "), strings.ReplaceAll(part, ",", ", ")
+		}
+		found = append(found, CutFindings("attachment "+f.name(), text, part)...)
+	}
+	return found
+}
+
 func describeWanted(w record.AttachmentExpectation) string {
 	text := "a file"
 	if w.Filename != "" {
@@ -133,7 +146,8 @@ func (c comparison) isPossible() bool { return !c.otherName && c.differences == 
 func (c comparison) isCertain() bool { return c.isPossible() && c.doubts == nil }
 
 // Attachments checks that a mail has these attachments and no others, in any order. Inline images do not count.
-func Attachments(want []record.AttachmentExpectation, c inbox.Content) record.Check {
+// The findings are of texts that matched less well than it seems.
+func Attachments(want []record.AttachmentExpectation, c inbox.Content) (record.Check, []inbox.Finding) {
 	files := filesOf(c)
 	var wanted, got []string
 	table := make([][]comparison, len(want))
@@ -154,7 +168,11 @@ func Attachments(want []record.AttachmentExpectation, c inbox.Content) record.Ch
 	// Each round pairs off as many as can be, and is laxer than the one before. The last only serves to explain.
 	pairs := newAssignment(table, len(files))
 	if pairs.extend(comparison.isCertain) {
-		return unlessCutShort(check, c)
+		var found []inbox.Finding
+		for j, i := range pairs.wantOf {
+			found = append(found, files[j].cutFindings(want[i].Contains)...)
+		}
+		return unlessCutShort(check, c), found
 	}
 	check.Status, check.Next = record.Unknown, "check this file by its filename, content_type or sha256"
 	if !pairs.extend(comparison.isPossible) {
@@ -184,7 +202,7 @@ func Attachments(want []record.AttachmentExpectation, c inbox.Content) record.Ch
 		check.Got, check.Notes = check.Notes[0], check.Notes[1:]
 	}
 	check.Extra, check.Notes = wording.FirstFew(check.Extra, maxNotes), wording.FirstFew(check.Notes, maxNotes)
-	return check
+	return check, nil
 }
 
 // assignment pairs expectations with files by augmenting paths, so that a loose expectation

@@ -19,8 +19,10 @@ const (
 	maxNotes  = 10
 )
 
-// Shows says whether a text has a part, case and white space aside.
-func Shows(text, part string) bool { return strings.Contains(htmltext.Fold(text), htmltext.Fold(part)) }
+// Shows says whether a text has a part, case, white space and the shape of quotes aside.
+func Shows(text, part string) bool {
+	return strings.Contains(htmltext.FoldTyped(text), htmltext.FoldTyped(part))
+}
 
 func warning(rule finding.Rule, place, format string, args ...any) inbox.Finding {
 	return inbox.Finding{

@@ -65,7 +65,8 @@ func TestAttachments(t *testing.T) {
 		{"unreadable, and one too many", want{{Contains: []string{"x"}}}, []string{scan, terms}, record.Fail, "terms.txt"},
 	} {
 		m := multipart(ana, "mixed", append([]string{"\nHello"}, c.parts...)...)
-		expect(t, c.name, Attachments(c.want, m.Decode()), c.status, c.says)
+		check, _ := Attachments(c.want, m.Decode())
+		expect(t, c.name, check, c.status, c.says)
 	}
 	for _, bad := range (want{{Filename: "a["}, {SHA256: "abc"}, {ContentType: "pdf"}, {NotContains: []string{" "}}}) {
 		if ValidateAttachments(want{bad}) == nil {
@@ -117,6 +118,13 @@ func TestTextFindings(t *testing.T) {
 		{"250.50 EUR", "1,250.50 EUR", "", "number_cut"},
 		{"Total: 12", "Total: 12.50", "", "number_cut"},
 		{"Total: 12", "Total: 12,000", "", "number_cut"},
+		{"subscribed", "You are unsubscribed", "", "word_cut"},
+		{"refundable", "Non-refundable", "", "word_cut"},
+		{"valid until 2", "Invalid until 23", "", "word_cut"},
+		{"paid", "Unpaid before, paid now", "", ""},
+		{"paid", "Prepaid", "", ""},
+		{"progress", "In progress, or in-progress", "", ""},
+		{"bestätigung", "Bestellbestätigung", "", ""},
 		{"Total: 12", "Total: 12.00, 3 items", "", ""},
 		{"Total: 12", "Total: 12", "Total:", "parts_differ"},
 		{"/orders/7", "https://a.example/orders/7", `<a href="https://a.example/orders/7">Go</a>`, ""},
@@ -243,4 +251,25 @@ func TestGrounded(t *testing.T) {
 	expect(t, "no prompt", judge(says("777"), func(r *record.Record) {
 		r.Evidence = []record.Evidence{{Kind: record.KindDecision, Span: "1"}}
 	}), record.Unknown, "capture")
+}
+
+func TestANumberThatIsCutInAnAttachment(t *testing.T) {
+	for _, c := range []struct{ name, text, contains, want string }{
+		{"a.txt", "Order 421", "Order 42", "number_cut"},
+		{"a.txt", "Total 1,250", "250", "number_cut"},
+		{"a.txt", "Order 42.", "Order 42", ""},
+		{"a.csv", "3,771,12", "77", "number_cut"},
+		{"a.csv", "3,77,12", "77", ""},
+		{"a.csv", "3,77,12", "3,77", ""},
+	} {
+		content := inbox.Content{Attachments: []inbox.Attachment{{Filename: c.name, ContentType: "text/plain", Data: []byte(c.text)}}}
+		check, found := Attachments([]record.AttachmentExpectation{{Contains: []string{c.contains}}}, content)
+		testkit.Equal(t, fmt.Sprint(c), []string{string(check.Status), rulesOf(found)}, []string{string(record.Pass), c.want})
+	}
+}
+
+func TestQuotesMatchInAnyShape(t *testing.T) {
+	testkit.Equal(t, "shown", []bool{
+		Shows("We couldn’t charge “Pro”", `couldn't charge "Pro"`), Shows("We couldn't", "couldn’t"), Shows("e‑mail", "e-mail"), Shows("We’re", "were"),
+	}, []bool{true, true, true, false})
 }
