@@ -95,6 +95,7 @@ func (r *reading) checkAttachments() {
 		if part.Filename == "" && part.Disposition != "attachment" && part.ContentID() == "" && !isCalendar {
 			continue
 		}
+		r.checkFileName(part.Filename, place)
 		opens := attachment.Check(attachment.File{Name: part.Filename, ContentType: part.Type, Data: part.Data()}, place, &r.found)
 		if opens && isCalendar {
 			calendar.Check(calendar.Part{Text: part.Text(nil), Method: part.Params["method"], Named: part.Filename != ""}, place, &r.found)

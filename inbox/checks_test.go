@@ -159,3 +159,43 @@ func TestCodeAndQuotationsAreNotTheTemplates(t *testing.T) {
 		testkit.Equal(t, body, warningsOf(testkit.Letter(ana, "Hi", body)), "")
 	}
 }
+
+func TestDebrisInLinks(t *testing.T) {
+	for want, links := range map[string]string{
+		"placeholder": "@/orders/:id/review @/orders/[id] @/reset/%s @/reset/b'MTI'/x @/r/Optional[12] @/r?t=Some(12) @/r?t=HASH(0x55d0c8a3b2a0) " +
+			"@/r?t=%5Bobject+Object%5D @/r?u=%23%3CUser:0x7f%3E @/reset#token=undefined @/#/orders/:id @undefined/x mailto:undefined tel:null",
+		"link_malformed":            "@/@/reset",
+		"link_relative placeholder": "/reset?id=null /orders/:id",
+		"": "@/:w:/g/doc @/wiki/:en:Mail @/x#:~:text=hi @/?q=:smile @/?f[id]=1 @/b'nai-mitzvah @/a%20b @/docs#undefined @/https://b.test/ " +
+			"@/login?next=@/home http://[::1]:3000/ mailto:null%40a.test mailto:nan@a.test",
+	} {
+		for link := range strings.FieldsSeq(links) {
+			if !strings.HasPrefix(link, "mailto:") {
+				link = strings.ReplaceAll(link, "@", "https://a.test")
+			}
+			got := strings.Fields(warningsOf(testkit.Letter(ana, "Hi", `<a href="`+link+`">Confirm</a>`)))
+			testkit.Equal(t, link, strings.Join(slices.Sorted(slices.Values(got)), " "), want)
+		}
+	}
+}
+
+func TestDebrisOutsideTheWords(t *testing.T) {
+	file := func(name string) string { return attached("text/plain", name, "hi") }
+	body := func(html string) string { return testkit.Letter(ana, "Hi", "<p>Your total is "+html+"</p>") }
+	replyTo := func(address string) string { return testkit.Letter(ana, "Hi", "hi", "Reply-To: "+address) }
+	for want, messages := range map[string][]string{
+		"placeholder": {
+			file("invoice-undefined.txt"), file("invoice_None.txt"), file("invoice-{{id}}.txt"), file("undefined.txt"),
+			body("<?php echo $total; ?>"), replyTo("help@undefined"), replyTo("None@a.test"),
+		},
+		"value_debris": {body("<nil>"), body("<Order: 42>"), body("<shop.Order object at 0x7f8b1c0a>"), file("report 1970-01-01.txt")},
+		"": {
+			file("null-hypothesis.txt"), file("welcome_email_title"), file("emails.march.body.txt"), file("Q&A (1) 50%.txt"),
+			body("5<o:p></o:p><my-note>!</my-note><!-- php -->"), body(`5<?xml:namespace prefix="o" ?>`), replyTo("null@a.test"),
+		},
+	} {
+		for _, raw := range messages {
+			testkit.Equal(t, raw, warningsOf(raw), want)
+		}
+	}
+}

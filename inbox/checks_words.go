@@ -28,11 +28,37 @@ func (r *reading) checkWords() {
 			prose.Check(strings.Trim(shown, ` "`), prose.Subject, "header "+name, &r.found)
 		}
 	}
+	for _, name := range []string{"From", "Reply-To"} {
+		for _, address := range addresses(r.root.Header, name) {
+			if placeholder.DebrisInURL("mailto:"+address) != "" {
+				r.found.AddIf(false, finding.Placeholder, "header "+name, "the address %.100q lacks a value", address)
+			}
+		}
+	}
 	prose.Check(inHTML.own.String(), prose.HTML, "html", &r.found)
 	prose.CheckEncoding(inHTML.quoted.String(), "html", &r.found)
 	if !r.isHTMLAsText() {
 		prose.Check(inText.own.String(), prose.Plain, "text", &r.found)
 		prose.CheckEncoding(inText.quoted.String(), "text", &r.found)
+	}
+}
+
+func (r *reading) checkFileName(name, place string) {
+	for m := range placeholder.InText(name) {
+		r.found.AddIf(false, finding.Placeholder, place, "%s stands in place of a value, in the name %.100q", m.Text, name)
+	}
+	prose.Check(name, prose.FileName, place, &r.found)
+}
+
+// checkSwallowed finds what was printed without escaping, and so is taken for a tag or a comment and leaves a gap.
+func (r *reading) checkSwallowed(n *html.Node) {
+	switch {
+	case n.Type == html.CommentNode && (strings.HasPrefix(n.Data, "?php") || strings.HasPrefix(n.Data, "?=")):
+		r.found.AddIf(false, finding.Placeholder, "html", "%.80q was not run, and leaves a gap", "<"+n.Data+">")
+	case n.Type != html.ElementNode:
+	case n.Data == "nil", n.Data == "queryset", n.Data == "bound", strings.HasSuffix(n.Data, ":"),
+		len(n.Attr) > 1 && n.Attr[len(n.Attr)-2].Key == "at" && strings.HasPrefix(n.Attr[len(n.Attr)-1].Key, "0x"):
+		r.found.Add(finding.ValueDebris, "html", "a printed object, %.40q, is taken for a tag and leaves a gap", "<"+n.Data)
 	}
 }
 
@@ -115,6 +141,8 @@ func (r *reading) splitHTML(n *html.Node, p *passages, into *strings.Builder) {
 	}
 	inline := false
 	switch n.DataAtom {
+	case 0:
+		r.checkSwallowed(n)
 	case atom.Style, atom.Script, atom.Template, atom.Title:
 		return
 	case atom.Code, atom.Tt, atom.Kbd, atom.Samp:

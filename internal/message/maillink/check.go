@@ -31,7 +31,12 @@ func (l *Link) check(candidate, published bool, found *finding.List) {
 	}
 	if m, ok := placeholder.InURL(l.URL); ok {
 		add(m.Certain && meant, finding.Placeholder, "the URL %s has %s in place of a value", l.shown(), m.Text)
-		return
+		// A path without a host is broken whatever is filled in.
+		if m.Certain && meant || !strings.HasPrefix(l.URL, "/") {
+			return
+		}
+	} else if debris := placeholder.DebrisInURL(l.URL); debris != "" {
+		add(false, finding.Placeholder, "the URL %s has %s in place of a value", l.shown(), wording.Shorten(debris, 80))
 	}
 	switch name := scheme(l.written); {
 	case isEmpty(l.URL) || l.URL == "mailto:" || l.URL == "tel:":
@@ -62,6 +67,9 @@ func (l *Link) checkWeb(seen, meant bool, add func(bool, finding.Rule, string, .
 	} else if fault := malformation(l.URL); fault != "" {
 		add(meant, finding.LinkMalformed, "%s %s", l.shown(), fault)
 	}
+	if hasOriginTwice(l.URL) {
+		add(false, finding.LinkMalformed, "%s has its base URL twice", l.shown())
+	}
 	if strings.ContainsAny(l.written, " \t\r\n") {
 		broken := l.Role == roleCTA && strings.Contains(l.written, "\n") && strings.Contains(l.URL, " ")
 		add(broken, finding.LinkWhitespace, "%q has white space inside it", wording.Shorten(l.written, 200))
@@ -81,6 +89,15 @@ func (l *Link) checkWeb(seen, meant bool, add func(bool, finding.Rule, string, .
 	if l.Source != sourceText && looksLikeURL(l.Text) && !l.labelAgrees() {
 		add(true, finding.LinkLabelDiffers, "the label shows %s but the link leads to %s", wording.Shorten(l.Text, 200), l.shown())
 	}
+}
+
+// hasOriginTwice finds a base URL that was put before a URL that had it already.
+func hasOriginTwice(link string) bool {
+	_, rest, _ := strings.Cut(link, "://")
+	host, path, _ := strings.Cut(rest, "/")
+	scheme, inner, nested := strings.Cut(path, "://")
+	innerHost, _, _ := strings.Cut(inner, "/")
+	return nested && innerHost == host && (scheme == "http" || scheme == "https")
 }
 
 func leftoverEscape(link string) string {

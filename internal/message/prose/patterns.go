@@ -61,6 +61,17 @@ var patterns = []pattern{
 		`\B@(?:Model|ViewBag)\.[\w.]*\w|\B@end(?:if|foreach|section|component)\b|\B@(?:if|foreach) ?\(\$|</?#(?:if|list|assign)\b|` +
 			`Liquid (?:syntax )?error\b[:( ]|^\s*(?:PHP )?(?:Warning|Notice|Deprecated): .* in \S+\.php on line \d+`, nil,
 	},
+	{ // Template Toolkit, Salesforce, GOV.UK Notify, and Go's html/template
+		finding.Placeholder, unfilled, "[%|{!|((|ZgotmplZ",
+		`\[%-? ?[A-Za-z][^\[\]%]*%\]|\{![A-Z]\w*\.[\w.]+\}|\B\(\([a-z_ ]*(?:name|number|date|link|url|code)\)\)|(?:^|[^#])ZgotmplZ`, nil,
+	},
+	{ // the Trans components of react-i18next and Lingui
+		finding.TranslationMissing, "is a message format that was not applied", "</0>|</1>|</2>", `<\d>[^<>]*</\d>`, nil,
+	},
+	{ // no currency in Java, .NET and ICU; Ruby's BigDecimal; Intl's infinity
+		finding.ValueDebris, "is an amount that was not formatted", "¤|$0.|€0.|£0.|∞",
+		`¤[ \x{a0}]?\d[\d.,]*|\d[ \x{a0}]?¤|[$€£]0\.\d+e\d\b|[$€£]∞|∞[ \x{a0}]?€`, nil,
+	},
 	{ // what people and language models leave to be filled in
 		finding.Placeholder, unfilled, "ame]|AME]|[Insert |[insert |[INSERT|ame>>|AME>>|ame»",
 		`\[(?i:(?:your|customer|client|recipient|company|first|last|full|user)(?:'s|’s)?[ _]?name)\]|\[(?:Name|NAME)\]|` +
@@ -74,8 +85,8 @@ var patterns = []pattern{
 		func(m match) bool { return strings.HasPrefix(strings.TrimSpace(m.after), "(") || isInCode(m) },
 	},
 	{ // Python's collections and models, and records in Kotlin, Java and Python
-		finding.ValueDebris, dumped, "['|{'|<User|<Customer|<Order|<Account|(id=|[id=|<null>|function (|function(",
-		`\B\['[^']*'(?:, '[^']*')*\]|\{'\w+': |<(?:User|Customer|Order|Account): [^<>]+>|\b[A-Z]\w+[(\[]id=|<null>|\bfunction ?\(\w*\) ?\{`,
+		finding.ValueDebris, dumped, "['|{'|<User|<Customer|<Order|<Account|(id=|[id=|{id=|<null>|function (|function(",
+		`\B\['[^']*'(?:, '[^']*')*\]|\{'\w+': |<(?:User|Customer|Order|Account): [^<>]+>|\b[A-Z]\w+[(\[{]id=|<null>|\bfunction ?\(\w*\) ?\{`,
 		isInCode,
 	},
 	{ // JavaScript
@@ -127,7 +138,7 @@ var patterns = []pattern{
 	},
 	{
 		finding.ValueDebris, "has a gap where a name should be", " ,| !",
-		`^\s*(?:Hi|Hello|Hey|Dear|Hallo|Hola|Olá|Ciao|Hej) +[,!]|^\s*(?:Bonjour|Welcome|Thanks|Thank you) +,|^\s*(?:Hi|Hello|Welcome(?: back)?|Thanks), +!`, nil,
+		`^\s*(?:Hi|Hello|Hey|Dear|Hallo|Hola|Olá|Ciao|Hej) +[,!]|^\s*Dear (?:Mr|Mrs|Ms|Dr)\.? +,|^\s*Sehr geehrter? (?:Herr|Frau) +,|^\s*(?:Bonjour|Welcome|Thanks|Thank you) +,|^\s*(?:Hi|Hello|Welcome(?: back)?|Thanks), +!`, nil,
 	},
 	{
 		finding.MarkupShown, "is an escape that shows as it is", `\n|\r|\u|\x`,

@@ -23,6 +23,8 @@ const (
 	Plain
 	// HTML is the text of an HTML body, with a line for each block.
 	HTML
+	// FileName is the name of an attachment.
+	FileName
 )
 
 const (

@@ -86,7 +86,7 @@ func (c *checker) checkIdentifier(start, end int) {
 	case c.inAddress(start, end):
 	case isVariable(before, word, after):
 		c.report(finding.Placeholder, start-1, end, unfilled)
-	case len(word) < reach && isKey(before, word, after, c.kind):
+	case c.kind != FileName && len(word) < reach && isKey(before, word, after, c.kind):
 		c.report(finding.TranslationMissing, start, end, "looks like the key of a text that was not translated")
 	}
 }
