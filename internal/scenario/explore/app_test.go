@@ -123,6 +123,9 @@ func (m *mailer) flush() (failed error) {
 		}
 		for i, err := range errs {
 			reply, answered := errors.AsType[*textproto.Error](err)
+			if answered && m.is("tells_ops") {
+				send("alert", []string{"ops@example.test"})
+			}
 			switch failed = cmp.Or(failed, err); {
 			case err == nil, answered && (m.is("gives_up") || reply.Code >= 500 && !m.is("retries_refusal")):
 				os.Remove(jobs[i])
@@ -201,6 +204,10 @@ func (m *mailer) serve() {
 		m.offset.Store(int64(seconds * float64(time.Second)))
 	})
 	http.HandleFunc("GET /queue", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, len(m.due(time.Minute))) })
+	// Only a second start finds the folder there.
+	if m.is("forgets_opt_out") && os.Mkdir(filepath.Join(m.dir, "started"), 0o700) != nil {
+		m.accept("nudge", []string{"left@example.test"})
+	}
 	if !m.is("inline") {
 		go func() {
 			for range time.Tick(20 * time.Millisecond) {

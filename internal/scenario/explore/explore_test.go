@@ -113,12 +113,14 @@ func TestABugIsOneFailureThatItsScenarioShowsAgain(t *testing.T) {
 		only              []string
 		want              string
 	}{
-		"an outbox":          {first, "", "no_dedupe", []string{"replay", "race"}, "side_effect callback_replay [replay] 2"},
-		"a job":              {job, "", "no_dedupe", []string{"replay"}, "side_effect callback_replay [replay] 1"},
-		"a bounce":           {bounced, "", "no_dedupe", []string{"replay", "race"}, "side_effect callback_replay [replay] 2"},
-		"a 451":              {first, "", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
-		"a 429":              {first, "api", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
-		"a loss, with clock": {hook + first, "slow", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
+		"an outbox":                {first, "", "no_dedupe", []string{"replay", "race"}, "side_effect callback_replay [replay] 2"},
+		"a job":                    {job, "", "no_dedupe", []string{"replay"}, "side_effect callback_replay [replay] 1"},
+		"a bounce":                 {bounced, "", "no_dedupe", []string{"replay", "race"}, "side_effect callback_replay [replay] 2"},
+		"a 451":                    {first, "", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
+		"a 429":                    {first, "api", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
+		"a loss, with clock":       {hook + first, "slow", "gives_up", []string{"tempfail"}, "partial retry_missing [tempfail] 4"},
+		"new mail after a restart": {app + idle + toAna, "", "forgets_opt_out", []string{"restart"}, "side_effect state_lost [restart] 1"},
+		"new mail after a refusal": {app + idle + toAna, "", "tells_ops", []string{"reject"}, "side_effect no_recovery [reject] 1"},
 		"a refusal that is answered with 502": {
 			app + toAna + "  - http: ${base}/queue\n  - drained: true\n", "inline", "tries_twice", []string{"reject"}, "partial refusal_retried [reject] 1",
 		},

@@ -39,7 +39,7 @@ func advice(cause record.Cause) (because, remedy string) {
 			"Let a job's lock or lease run out, so that the next start takes it. If it only waits longer than the test, raise within or give the test a clock."
 	case StateLost:
 		return "What a later step needs did not outlast the application's process.",
-			"Keep tokens, sessions and timers in storage, and keep their signing keys the same across starts."
+			"Keep tokens, sessions, timers and opt-outs in storage, and keep signing keys the same across starts."
 	case LinkSpent:
 		return "Opening the link acts, and mail filters open links before people do.",
 			"Let a GET only show a page, and act on its form's POST. If opening the link is meant to count, skip scanner at this step."

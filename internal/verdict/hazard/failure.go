@@ -139,6 +139,28 @@ func (t *Trial) decisive() record.Check {
 	return slices.MinFunc(open, func(a, b record.Check) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
+// causeOfNewMail is for unasked mail that is no duplicate. It blames a replay only if there is mail that may have been repeated.
+func (t *Trial) causeOfNewMail() record.Cause {
+	subjects := map[string][]string{}
+	var twice, sameSubject bool
+	for _, m := range t.Record.Messages {
+		subject := m.Header().Get("Subject")
+		for _, to := range m.Recipients() {
+			twice, sameSubject = twice || subjects[to] != nil, sameSubject || slices.Contains(subjects[to], subject)
+			subjects[to] = append(subjects[to], subject)
+		}
+	}
+	_, crashed := find(t.Hazards, record.HazardCrash)
+	switch cause := t.causeOfExtraMail(); {
+	case cause == record.CrashReplay && !crashed && !sameSubject:
+		return StateLost
+	case !twice:
+		return NoRecovery
+	default:
+		return cause
+	}
+}
+
 func (t *Trial) explainCheck(f *Failure) {
 	check := t.decisive()
 	step, got := t.stepOf(check), wording.Excerpt(check.Got, maxSeen)
@@ -155,7 +177,7 @@ func (t *Trial) explainCheck(f *Failure) {
 	case strings.HasPrefix(check.Name, checkPermanent):
 		f.Cause, f.Happened = RefusalRetried, "The application made "+got+"."
 	case check.SideEffect && (check.Name == checkOtherMail || step.Kind == record.StepNoMail):
-		f.Cause, f.Happened = t.causeOfExtraMail(), "Mail came that nobody asked for: "+got+"."
+		f.Cause, f.Happened = t.causeOfNewMail(), "Mail came that nobody asked for: "+got+"."
 	case t.isLoss(check):
 		f.Cause = t.causeOfLoss()
 		if slices.ContainsFunc(t.open(), func(c record.Check) bool { return t.stepOf(c).Kind == record.StepDrained }) {
