@@ -64,7 +64,7 @@ func (a *stepRun) awaitSilence(ctx context.Context, to string, watch time.Durati
 	}
 
 	var extra []string
-	came := func(seen engine.Seen) bool {
+	unclaimed := func(seen engine.Seen) bool {
 		a.Step.Forbidden, extra = nil, nil
 		for _, message := range a.openMail(seen, to) {
 			for _, d := range a.unclaimed(message.Message, to) {
@@ -73,6 +73,10 @@ func (a *stepRun) awaitSilence(ctx context.Context, to string, watch time.Durati
 			}
 		}
 		return len(extra) > 0
+	}
+	// The view may have a scheduled mail, and not yet the word that it was cancelled.
+	came := func(seen engine.Seen) bool {
+		return unclaimed(seen) && (a.sync(ctx) != nil || unclaimed(a.view.Look()))
 	}
 	broken, err := a.await(ctx, watch, came)
 	if !broken && err == nil && watch > 0 {
