@@ -36,7 +36,7 @@ func advice(cause record.Cause) (because, remedy string) {
 			"Keep the job in storage until the server has taken the mail, and hold it with a lease that runs out."
 	case JobStuck:
 		return "The application still counts the job as pending, and does not send it.",
-			"Let a job's lock or lease run out, so that the next start takes it. If it only waits longer than the test, raise within or give the test a clock."
+			"Let a job's lock or lease run out, so that the next start takes it. If it only waits longer than the test, raise within, or give the test a clock if it has none."
 	case StateLost:
 		return "What a later step needs did not outlast the application's process.",
 			"Keep tokens, sessions, timers and opt-outs in storage, and keep signing keys the same across starts."

@@ -186,6 +186,8 @@ func (t *Trial) explainCheck(f *Failure) {
 		if len(step.Recipients) > 0 {
 			f.Happened = t.describeLoss(step, check)
 		}
+	case step.Kind == record.StepDrained && len(t.Script.Faults) > 0:
+		f.Cause = JobStuck // the probe held in the clean run
 	default:
 		f.Cause, f.key = t.causeOfBreak(step), t.keyOf(check)
 	}

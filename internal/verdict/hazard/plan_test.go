@@ -169,3 +169,12 @@ func TestALossNamesItsMailAndAJobThatIsStillPending(t *testing.T) {
 	testkit.Equal(t, "cause", trial.Explain().Cause, JobStuck)
 	testkit.Contains(t, trial.Explain().Happened, `The mail to ana (subject "Shipped") did not come`)
 }
+
+func TestAJobThatStaysPendingAfterItsMailIsStuckToo(t *testing.T) {
+	trial := &Trial{Hazards: []Hazard{{Kind: record.HazardCrash, mail: &delivery{}}}, Script: &Script{Faults: []Move{{Op: Arm}}}, plan: &plan{}}
+	trial.Finish(Outcome{
+		Record:  &record.Record{Steps: []record.Step{{Kind: record.StepMail}, {Kind: record.StepDrained}}},
+		Verdict: record.Verdict{State: record.Unverified, Checks: []record.Check{{Step: 2, Status: record.Unknown}}},
+	})
+	testkit.Equal(t, "cause", trial.Explain().Cause, JobStuck)
+}
