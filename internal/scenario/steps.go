@@ -47,7 +47,7 @@ type Deadline struct {
 
 // PageChecks are what a page must be like.
 type PageChecks struct {
-	Status  int    `key:"status,any" doc:"The final response's status. The default is any 2xx."`
+	Status  int    `key:"status,any" doc:"The final response's status, or any. The default is any 2xx."`
 	LandsOn string `key:"lands_on" doc:"The final path or URL."`
 	Sees    string `key:"sees" doc:"Text that the page must show."`
 	NotSees string `key:"not_sees" doc:"Text that the page must not show."`

@@ -118,8 +118,8 @@ class HttpOptions(TypedDict, total=False):
     """A name for the whole result, or names with paths into its JSON."""
     sees: Text
     """Text that the page must show."""
-    status: int
-    """The final response's status. The default is any 2xx."""
+    status: int | Literal["any"]
+    """The final response's status, or any. The default is any 2xx."""
     times: int
     """How often it is sent in all. One of them must pass the step's checks."""
     together: bool
@@ -326,8 +326,8 @@ class ClickOptions(TypedDict, total=False):
     """Text that the page must show."""
     selector: Text
     """A CSS selector for the link."""
-    status: int
-    """The final response's status. The default is any 2xx."""
+    status: int | Literal["any"]
+    """The final response's status, or any. The default is any 2xx."""
     text: Text
     """A part of the link's label."""
     url: Text
@@ -598,8 +598,8 @@ class SubmitOptions(TypedDict, total=False):
     """A name for the whole result, or names with paths into its JSON."""
     sees: Text
     """Text that the page must show."""
-    status: int
-    """The final response's status. The default is any 2xx."""
+    status: int | Literal["any"]
+    """The final response's status, or any. The default is any 2xx."""
     times: int
     """How often it is sent in all. One of them must pass the step's checks."""
     together: bool

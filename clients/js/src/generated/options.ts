@@ -112,8 +112,8 @@ export interface HttpOptions {
   save?: string | TextMap | undefined;
   /** Text that the page must show. */
   sees?: Text | undefined;
-  /** The final response's status. The default is any 2xx. */
-  status?: number | undefined;
+  /** The final response's status, or any. The default is any 2xx. */
+  status?: number | 'any' | undefined;
   /** How often it is sent in all. One of them must pass the step's checks. */
   times?: number | undefined;
   /** Send all of them at once. Alone it means twice. */
@@ -320,8 +320,8 @@ export interface ClickOptions {
   sees?: Text | undefined;
   /** A CSS selector for the link. */
   selector?: Text | undefined;
-  /** The final response's status. The default is any 2xx. */
-  status?: number | undefined;
+  /** The final response's status, or any. The default is any 2xx. */
+  status?: number | 'any' | undefined;
   /** A part of the link's label. */
   text?: Text | undefined;
   /** A part of the link's URL. */
@@ -592,8 +592,8 @@ export interface SubmitOptions {
   save?: string | TextMap | undefined;
   /** Text that the page must show. */
   sees?: Text | undefined;
-  /** The final response's status. The default is any 2xx. */
-  status?: number | undefined;
+  /** The final response's status, or any. The default is any 2xx. */
+  status?: number | 'any' | undefined;
   /** How often it is sent in all. One of them must pass the step's checks. */
   times?: number | undefined;
   /** Send all of them at once. Alone it means twice. */
