@@ -68,7 +68,7 @@ func (a *stepRun) awaitSilence(ctx context.Context, to string, watch time.Durati
 		defer a.view.HearOf(to)()
 	}
 	var extra []string
-	came := func(seen engine.Seen) bool {
+	unclaimed := func(seen engine.Seen) bool {
 		if seeded && a.takeBySeededAddress(record.MailExpectation{To: to}) {
 			seen = a.view.Look()
 		}
@@ -80,6 +80,10 @@ func (a *stepRun) awaitSilence(ctx context.Context, to string, watch time.Durati
 			}
 		}
 		return len(extra) > 0
+	}
+	// The view may have a scheduled mail, and not yet the word that it was cancelled.
+	came := func(seen engine.Seen) bool {
+		return unclaimed(seen) && (a.sync(ctx) != nil || unclaimed(a.view.Look()))
 	}
 	broken, err := a.await(ctx, watch, came)
 	if !broken && err == nil && watch > 0 {

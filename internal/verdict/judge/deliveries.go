@@ -45,8 +45,9 @@ func (c *judgement) deliveryChecks(duplicates []record.Duplicate) []record.Check
 				text += ", on " + c.when(d.arrival())
 			}
 			unclaimed = append(unclaimed, text)
-			if expected[d.Message] && len(notes) < maxListed {
-				notes = append(notes, d.Recipient+" is a further recipient of a message that was expected; also or bcc would claim them")
+			note := d.Recipient + " is a further recipient of a message that was expected; also or bcc would claim them"
+			if expected[d.Message] && len(notes) < maxListed && !slices.Contains(notes, note) {
+				notes = append(notes, note)
 			}
 		}
 	}
