@@ -25,6 +25,8 @@ func (t Attempts) do(ctx context.Context, a *stepRun) {
 	want := record.AttemptsExpectation{To: bare(t.To), Count: t.Count}
 	a.Step.Name = "attempts for " + cmp.Or(want.To, "anyone")
 	switch {
+	case a.lacksDomain(want.To):
+		return
 	case t.Count < 0:
 		a.misused("the count is %d", t.Count)
 		return

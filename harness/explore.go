@@ -32,6 +32,7 @@ func Explore(t *testing.T, body func(t *testing.T, h *Harness), options ...Optio
 	depth := hazard.DefaultDepth
 	if testing.Short() {
 		depth = 1
+		t.Log("sentproof: not tried: pairs of hazards, since -short is set")
 	}
 	found := hazard.Explorer{Play: e.play, Test: e.describe, Depth: depth, Budget: math.MaxInt64}.Explore(t.Context())
 

@@ -19,6 +19,9 @@ func (NoMail) kind() record.StepKind { return record.StepNoMail }
 func (n NoMail) do(ctx context.Context, a *stepRun) {
 	to := bare(n.To)
 	a.Step.Name = "no mail to " + cmp.Or(to, "anyone")
+	if a.lacksDomain(to) {
+		return
+	}
 	if to != "" {
 		a.Step.Recipients = []string{to}
 	}
@@ -27,6 +30,15 @@ func (n NoMail) do(ctx context.Context, a *stepRun) {
 	}
 	a.awaitSilence(ctx, to, n.For)
 	a.Step.Proves = a.triggeredSinceUnsubscribe()
+}
+
+// lacksDomain refuses a name in place of an address, for which no mail would ever be found. Only postmaster needs no domain.
+func (a *stepRun) lacksDomain(to string) bool {
+	lacks := to != "" && to != "postmaster" && !strings.Contains(to, "@")
+	if lacks {
+		a.misused("%q is no address; Address, or ${address.NAME}, makes one of a name", to)
+	}
+	return lacks
 }
 
 func (r *Run) hasOwnMailFor(to string) bool {

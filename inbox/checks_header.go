@@ -22,6 +22,9 @@ func (r *reading) checkHeader() {
 	} else if !r.standardDate {
 		r.found.Add(finding.DateMissing, "header Date", "%q is not in the format of RFC 5322", wording.Shorten(date, 60))
 	}
+	if strings.TrimSpace(r.Subject) == "" {
+		r.found.Add(finding.SubjectMissing, "header Subject", "the message has no subject")
+	}
 	if r.message.MessageID() == "" {
 		r.found.Add(finding.MessageIDMissing, "header Message-ID", "the message has no Message-ID")
 	}

@@ -20,7 +20,7 @@ func encoded(data string) string { return base64.StdEncoding.EncodeToString([]by
 // warnings names the rules that would fail a message under strict, but for headers that the tests leave out.
 func warnings(m inbox.Message) string {
 	found := slices.DeleteFunc(m.Decode().Findings, func(f inbox.Finding) bool {
-		return f.Severity == inbox.SeverityInfo || slices.Contains([]string{"from_missing", "date_missing", "message_id_missing"}, f.Rule)
+		return f.Severity == inbox.SeverityInfo || slices.Contains([]string{"from_missing", "subject_missing", "date_missing", "message_id_missing"}, f.Rule)
 	})
 	return strings.Join(slices.Compact(rules(found)), " ")
 }

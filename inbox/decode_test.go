@@ -155,7 +155,7 @@ func breaches() map[string]string {
 		"unsubscribe_invalid": body("hi", "List-Unsubscribe: /stop"), "unsubscribe_encoded": body("hi", "List-Unsubscribe: =?us-ascii?Q?=3Chttps=3A//a.test/u=3E?="),
 		"unsubscribe_folded": body("hi", "List-Unsubscribe: <https://a.test/u\n ?t=1>"), "unsubscribe_mailto_only": body("hi", "List-Unsubscribe: <mailto:stop@a.test>"),
 		"one_click_invalid": body("hi", post), "one_click_insecure": body("hi", "List-Unsubscribe: <http://a.test/u>", post), "one_click_missing": body("hi", "List-Unsubscribe: <https://a.test/u>"),
-		"bcc_header": body("hi", "Bcc: bob@example.test"), "from_missing": "\r\nhi", "date_missing": body("hi", "Date: Mon, 05 Jan 2026 10:00:00 +2400"), "message_id_missing": body("hi"),
+		"bcc_header": body("hi", "Bcc: bob@example.test"), "from_missing": "\r\nhi", "subject_missing": "Subject: =?utf-8?q?_?=\r\n\r\nhi", "date_missing": body("hi", "Date: Mon, 05 Jan 2026 10:00:00 +2400"), "message_id_missing": body("hi"),
 		"header_repeated": body("hi", "Subject: again"), "header_malformed": body("hi", "no colon here", "X-A: b"),
 		"boundary_missing": body("hi", "Content-Type: multipart/mixed; boundary=b"), "mime_malformed": body("--b\n\nhi", "Content-Type: multipart/mixed; boundary=b"),
 		"encoding_malformed": body("aGk*!", "Content-Transfer-Encoding: base64"), "charset_unknown": body("hi", "Content-Type: text/plain; charset=x-none"),

@@ -48,6 +48,7 @@ const (
 
 	BccHeader          Rule = "bcc_header"
 	FromMissing        Rule = "from_missing"
+	SubjectMissing     Rule = "subject_missing"
 	DateMissing        Rule = "date_missing"
 	MessageIDMissing   Rule = "message_id_missing"
 	HeaderRepeated     Rule = "header_repeated"
@@ -161,6 +162,7 @@ var rules = []Description{
 
 	{BccHeader, Warning, "Name blind recipients only in the envelope."},
 	{FromMissing, Warning, "Add a From header with one address."},
+	{SubjectMissing, Warning, "Give the mail a subject, and see that the value that fills it is set."},
 	{DateMissing, Warning, "Add a Date header in the format of RFC 5322."},
 	{MessageIDMissing, Warning, "Add a unique Message-ID header."},
 	{HeaderRepeated, Warning, "Set the header once."},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sentproof/sentproof/harness/record"
 	"github.com/sentproof/sentproof/internal/text/wording"
+	"github.com/sentproof/sentproof/internal/verdict/steps"
 )
 
 // The defaults of an exploration.
@@ -109,6 +110,9 @@ func (s *search) prepare(ctx context.Context) bool {
 	}
 	if clean.Verdict.End == record.EndSettled && !slices.ContainsFunc(s.plan.Steps, func(step Step) bool { return step.Drains == EmptyQueue }) {
 		s.Notes = append(s.Notes, "trials end by quiet, so a later copy goes unseen and a loss stays unknown: idle makes them certain and fast")
+	}
+	if !slices.ContainsFunc(s.plan.Steps, func(step Step) bool { return steps.Of(step.Kind).Triggers }) {
+		s.Notes = append(s.Notes, "no step triggers the application, so no trigger is replayed or raced: make the request a step")
 	}
 	if s.plan.Clock {
 		s.chooseAdvance(ctx)

@@ -204,6 +204,11 @@ func whereShown(content inbox.Content, part string) (place, text string) {
 	if text := textWithHidden(content.HTML); mailcheck.Shows(text, part) {
 		return "hidden text", text
 	}
+	for _, other := range where(content.Attachments, mailcheck.IsOtherBody) {
+		if text := textWithHidden(string(other.Data)); mailcheck.Shows(text, part) {
+			return "the " + other.ContentType + " part", text
+		}
+	}
 	for _, link := range content.Links {
 		if link.Source != inbox.SourceHeader && mailcheck.Shows(link.URL, part) {
 			return "a link", link.URL

@@ -82,8 +82,16 @@ func TestExpectationsAreMatchedAgainstTheRecord(t *testing.T) {
 			r.Steps[0].Findings = []inbox.Finding{{Rule: "dkim_missing", Severity: inbox.SeverityError}}
 		},
 			record.Partial, "dkim_missing"},
-		"a forbidden word":       {func(r rec) { mail(r).NotContains = []string{"thank"} }, record.Partial, "the body has it"},
-		"a hidden one":           {func(r rec) { mail(r).NotContains = []string{"preview"} }, record.Partial, "hidden text has it"},
+		"a forbidden word": {func(r rec) { mail(r).NotContains = []string{"thank"} }, record.Partial, "the body has it"},
+		"a hidden one":     {func(r rec) { mail(r).NotContains = []string{"preview"} }, record.Partial, "hidden text has it"},
+		"one in the AMP part": {func(r rec) {
+			rewrite(r, "text/html", "text/x-amp-html")
+			mail(r).Contains, mail(r).NotContains = nil, []string{"thank"}
+		}, record.Partial, "the text/x-amp-html part has it"},
+		"an AMP part, which is no attachment": {func(r rec) {
+			rewrite(r, "text/html", "text/x-amp-html")
+			mail(r).Contains, mail(r).Attachments, r.Policy.Waive = nil, []record.AttachmentExpectation{}, []string{"body_empty"}
+		}, record.Complete, ""},
 		"one in a link":          {func(r rec) { mail(r).NotContains = []string{"env=qa"} }, record.Partial, "a link has it"},
 		"one in a style sheet":   {func(r rec) { mail(r).NotContains = []string{"color"} }, record.Complete, ""},
 		"a pattern over a break": {func(r rec) { mail(r).Matches = []string{`421\. Total: \d+`} }, record.Complete, ""},

@@ -45,12 +45,12 @@ type file struct {
 	sum  func() string
 }
 
-// filesOf returns a mail's attachments but for its inline images.
+// filesOf returns a mail's attachments but for its inline images and other bodies.
 func filesOf(c inbox.Content) []*file {
 	var files []*file
 	for _, a := range c.Attachments {
 		embedded := a.Inline || a.ContentID != "" && strings.Contains(c.HTML, "cid:"+a.ContentID)
-		if embedded && strings.HasPrefix(a.ContentType, "image/") {
+		if embedded && strings.HasPrefix(a.ContentType, "image/") || IsOtherBody(a) {
 			continue
 		}
 		files = append(files, &file{
@@ -254,4 +254,9 @@ func (a *assignment) pairRest(fits func(comparison) bool) {
 			a.wantOf[slices.MinFunc(free, func(x, y int) int { return cmp.Compare(len(row[x].differences), len(row[y].differences)) })] = i
 		}
 	}
+}
+
+// IsOtherBody says whether a part is the body once more, for Gmail's AMP or the Apple Watch.
+func IsOtherBody(a inbox.Attachment) bool {
+	return a.Filename == "" && (a.ContentType == "text/x-amp-html" || a.ContentType == "text/watch-html")
 }

@@ -16,7 +16,7 @@ import (
 const reach = 40
 
 var (
-	numberBefore = regexp.MustCompile(`(?:\p{Nd}+[.,']?)+$`)
+	numberBefore = regexp.MustCompile(`(?:\p{Nd}+[.,']?)+$|\B[-−]\p{Sc}?$`)
 	numberAfter  = regexp.MustCompile(`^(?:[.,']?\p{Nd}+)+`)
 	zeroFraction = regexp.MustCompile(`^[.,]00?$`)
 	// negations turn the word that they start into its opposite.
