@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,8 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,7 +17,13 @@ import (
 // suite is the test binary of one package.
 type suite struct {
 	dir, scratch string
-	cpu, wall    time.Duration // what the tests take with no mutant
+	tests        []test // the quickest first
+}
+
+// test is what one test does with no mutant.
+type test struct {
+	name, output string
+	cpu, wall    time.Duration
 }
 
 // try prints the mutants of a package that its tests miss.
@@ -37,36 +43,34 @@ func try(out io.Writer, dir string, mutants []*mutant) (count tally, err error) 
 	if err := s.build("switched", files); err != nil {
 		return count, err
 	}
-	reached, err := s.survey()
-	if err != nil {
+	if err := s.survey(); err != nil {
 		return count, err
 	}
 	for id, m := range mutants {
-		var failure error
-		switch {
-		case m.void:
+		if m.void {
 			continue
-		case !m.switched:
+		}
+		binary, mark := "switched", fmt.Sprintln("reached mutant", id)
+		if !m.switched {
 			source, err := os.ReadFile(m.path)
 			if err != nil {
 				return count, err
 			}
-			if s.build("single", map[string]string{m.path: string(source[:m.offset]) + m.to + string(source[m.offset+len(m.from):])}) != nil {
+			binary, mark = "single", ""
+			if s.build(binary, map[string]string{m.path: string(source[:m.offset]) + m.to + string(source[m.offset+len(m.from):])}) != nil {
 				fmt.Fprintf(out, "  left out, as it does not compile: %s\n", m.place)
 				continue
 			}
-			failure = s.run("single", id, ".*")
-		case reached[id] != nil:
-			failure = s.run("switched", id, strings.Join(reached[id], "|"))
 		}
-		if _, failed := errors.AsType[*exec.ExitError](failure); failed {
+		switch err := s.run(binary, id, mark); {
+		case err == nil:
+			count.missed++
+			fmt.Fprintf(out, "  missed %s at %s: %s became %s\n", m.kind, m.place, m.from, m.to)
+		case errors.As(err, new(*exec.ExitError)):
 			count.caught++
-			continue
-		} else if failure != nil {
-			return count, failure
+		default:
+			return count, err
 		}
-		count.missed++
-		fmt.Fprintf(out, "  missed %s at %s: %s became %s\n", m.kind, m.place, m.from, m.to)
 	}
 	return count, nil
 }
@@ -100,36 +104,38 @@ func (s *suite) build(binary string, files map[string]string) error {
 	return err
 }
 
-var announced = regexp.MustCompile(`reached mutant (\d+)`)
-
-// survey runs each test with no mutant, and returns those that reach each switch. All must pass.
-func (s *suite) survey() (map[int][]string, error) {
+// survey runs each test with no mutant. All must pass.
+func (s *suite) survey() error {
 	names, err := s.command("switched", time.Minute, "-test.list=^(Test|Fuzz|Example)").Output()
 	if err != nil {
-		return nil, fmt.Errorf("no tests can be listed: %w", err)
+		return fmt.Errorf("no tests can be listed: %w", err)
 	}
-	reached := map[int][]string{}
 	for name := range strings.FieldsSeq(string(names)) {
 		cmd, began := s.command("switched", time.Minute, "-test.run=^"+name+"$"), time.Now()
 		output, err := cmd.CombinedOutput()
 		if err != nil {
-			return nil, fmt.Errorf("%s fails with no mutant: %w\n%s", name, err, output)
+			return fmt.Errorf("%s fails with no mutant: %w\n%s", name, err, output)
 		}
-		s.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		s.wall += time.Since(began)
-		for _, match := range announced.FindAllSubmatch(output, -1) {
-			id, _ := strconv.Atoi(string(match[1]))
-			reached[id] = append(reached[id], name)
-		}
+		s.tests = append(s.tests, test{name, string(output), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), time.Since(began)})
 	}
-	return reached, nil
+	slices.SortFunc(s.tests, func(a, b test) int { return cmp.Compare(a.cpu, b.cpu) })
+	return nil
 }
 
-// run ends an endless loop by its processor time, so that a busy machine does not make a slow run count as a catch.
-func (s *suite) run(binary string, id int, tests string) error {
-	cmd := s.command(binary, 2*time.Second+3*s.cpu, "-test.failfast", "-test.run=^("+tests+")$", fmt.Sprint("-test.timeout=", 30*time.Second+10*s.wall))
-	cmd.Env = append(cmd.Env, fmt.Sprint("MUTANT=", id))
-	return cmd.Run()
+// run returns the first failure of the tests whose plain output has the mark. It ends an endless loop
+// by its processor time, so that a busy machine does not make a slow run count as a catch.
+func (s *suite) run(binary string, id int, mark string) error {
+	for _, t := range s.tests {
+		if !strings.Contains(t.output, mark) {
+			continue
+		}
+		cmd := s.command(binary, time.Second+5*t.cpu, "-test.failfast", "-test.run=^"+t.name+"$", fmt.Sprint("-test.timeout=", 10*time.Second+20*t.wall))
+		cmd.Env = append(cmd.Env, fmt.Sprint("MUTANT=", id))
+		if err := cmd.Run(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // command also limits memory, to 2 GiB, where the system lets it.
