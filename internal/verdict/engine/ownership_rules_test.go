@@ -45,6 +45,23 @@ func TestTwoRunsThatAMessageNamesAlike(t *testing.T) {
 	testkit.Equal(t, "gaps, for the traces alone", []int{len(one.Look().Gaps), len(two.Look().Gaps)}, []int{1, 1})
 }
 
+func TestASendLineOfAnotherRunIsAGapForBoth(t *testing.T) {
+	b := newBench(t, Shared)
+	one, two := b.Open("one", nil), b.Open("two", nil)
+	b.send("m", one.Address("ana", ""), "Message-ID: <1@app>")
+	b.log("send", two.trace, `"result":"accepted","message_id":"1@app"`)
+	testkit.Equal(t, "mail", []string{ids(one.Look()), ids(two.Look())}, []string{"m", ""})
+	testkit.Equal(t, "gaps", []int{len(one.Look().Gaps), len(two.Look().Gaps)}, []int{1, 1})
+}
+
+func TestALossThatNamesAnotherTraceIsNotFoundByItsRecipient(t *testing.T) {
+	b := newBench(t, Shared)
+	v := b.Open("", nil)
+	b.log("send", v.trace, `"result":"accepted","message_id":"1@app","recipients":["bob@example.test"]`)
+	b.addBatch(inbox.Batch{Lost: []inbox.Loss{{Message: "m", Recipients: []string{bob}, TraceIDs: []string{"other"}, MessageIDs: []string{"2@app"}}}})
+	testkit.Equal(t, "gaps", v.Look().Gaps, nil)
+}
+
 func TestAnAttemptIsFoundByWhatItShowed(t *testing.T) {
 	self := Key{ByAttempt, "a"}
 	for name, c := range map[string]struct {
@@ -53,6 +70,7 @@ func TestAnAttemptIsFoundByWhatItShowed(t *testing.T) {
 	}{
 		"nothing":                    {inbox.Attempt{}, nil},
 		"a refused body":             {inbox.Attempt{Body: letter("m", bob, "X-Trace-ID: job").Raw}, []Key{{ByTrace, "job"}}},
+		"a provider's metadata":      {inbox.Attempt{Provider: &inbox.Provider{TraceID: "job"}}, []Key{{ByTrace, "job"}}},
 		"an unserved call":           {inbox.Attempt{Unserved: "GET /"}, []Key{anyone}},
 		"one that names a recipient": {inbox.Attempt{Unserved: "GET /", Envelope: inbox.Envelope{To: []string{"Bob@example.test"}}}, []Key{{ByRecipient, bob}}},
 	} {

@@ -52,6 +52,15 @@ func TestWhichSpansAreARuns(t *testing.T) {
 	}
 }
 
+func TestOnlyASpanThatMayNameARunIsReadOnASharedHub(t *testing.T) {
+	for span, want := range map[*record.Span]bool{
+		new(spanOf("job", "a", "evidence", "event")): true, new(toolSpan("job", "ana.sp0123456789ab@example.test")): true,
+		{Kind: record.SpanLog}: true, new(toolSpan("job", bob)): false,
+	} {
+		testkit.Equal(t, fmt.Sprintf("%s %s", span.Kind, span.Attributes), mayNameRun(span), want)
+	}
+}
+
 func TestAPrivateHubTakesAHundredStrangersAndThenOnlyThoseWithMail(t *testing.T) {
 	b := newBench(t, Private)
 	v := b.Open("", nil)
