@@ -53,6 +53,7 @@ func rows() []row {
 }
 
 func main() {
+	serveFloorIfAsked()
 	var names []string
 	for _, r := range rows() {
 		names = append(names, r.name)

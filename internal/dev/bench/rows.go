@@ -50,11 +50,14 @@ func (p *process) sendAndSee(ctx context.Context, messages int, at *process) (fl
 
 func (b *bench) seenRow(ctx context.Context) ([]comparison, error) {
 	seen := func(p *process) (float64, error) { return p.sendAndSee(ctx, b.samples, p) }
-	m, err := interleave(b.rounds, b.inMemory().fresh(ctx, seen), b.peerMailpit().fresh(ctx, seen))
+	m, err := interleave(b.rounds, b.inMemory().fresh(ctx, seen), b.peerMailpit().fresh(ctx, seen), b.floor().fresh(ctx, seen))
 	if err != nil {
 		return nil, err
 	}
-	return []comparison{{measure: "Send to seen, over HTTP", unit: "ms", ours: m[0], other: "Mailpit", theirs: m[1], atMost: 0.07}}, nil
+	return []comparison{
+		{measure: "Send to seen, over HTTP", unit: "ms", ours: m[0], other: "Mailpit", theirs: m[1], atMost: 0.07},
+		{measure: "The same for a server that stores nothing", unit: "ms", ours: m[2], other: "Mailpit", theirs: m[1]},
+	}, nil
 }
 
 func byAddress(trace string) string { return "to:" + smtpload.Recipient(trace) }

@@ -15,13 +15,13 @@ var (
 	listedCode = regexp.MustCompile(`\b\d{3,4}(?: \d{3,4}){1,3}\b|[A-Za-z0-9][A-Za-z0-9-]{5,}`)
 )
 
+func namesCodeList(lower string) bool {
+	return slices.ContainsFunc(codeListNames, func(name string) bool { return strings.Contains(lower, name) })
+}
+
 // learnCodeLists finds recovery codes in a text that speaks of them. They share
 // one label, so they are known by being of one length with no words between them.
 func (m *Masker) learnCodeLists(text string) {
-	lower := strings.ToLower(text)
-	if !slices.ContainsFunc(codeListNames, func(name string) bool { return strings.Contains(lower, name) }) {
-		return
-	}
 	var list []string
 	end := 0
 	for _, at := range listedCode.FindAllStringIndex(text, -1) {

@@ -16,8 +16,11 @@ var labels = map[string]bool{
 // LearnProse is [Masker.Learn] for what people read, where a label and its value may be in two cells or on two lines.
 func (m *Masker) LearnProse(text string) {
 	m.Learn(text)
-	m.learnCodeLists(text)
-	if !mayHoldLabel(text) {
+	lower := strings.ToLower(text)
+	if namesCodeList(lower) {
+		m.learnCodeLists(text)
+	}
+	if !mayHoldLabel(lower) {
 		return
 	}
 	// waiting says that a label came last, and alone that it ended a short line.
@@ -77,10 +80,9 @@ func valueBefore(words []string) string {
 	return ""
 }
 
-func mayHoldLabel(text string) bool {
-	text = strings.ToLower(text)
+func mayHoldLabel(lower string) bool {
 	for label := range labels {
-		if strings.Contains(text, label) {
+		if strings.Contains(lower, label) {
 			return true
 		}
 	}

@@ -160,7 +160,7 @@ func (c *Client) fetch(ctx context.Context, req Request, at *url.URL, page *Page
 
 // parseURL cleans a reference as browsers do, and resolves it against base, if any.
 func parseURL(base *url.URL, ref string) (*url.URL, error) {
-	u, err := url.Parse(strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace(strings.TrimSpace(ref)))
+	u, err := url.Parse(withoutBreaks(strings.TrimSpace(ref)))
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a URL: %w", ref, errors.Unwrap(err))
 	}
@@ -178,3 +178,5 @@ func parseURL(base *url.URL, ref string) (*url.URL, error) {
 	u.RawQuery = query.String()
 	return u, nil
 }
+
+var withoutBreaks = strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace

@@ -139,7 +139,7 @@ func (t *Trial) decisive() record.Check {
 	return slices.MinFunc(open, func(a, b record.Check) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-// causeOfNewMail is for unasked mail that is no duplicate. It blames a replay only if there is mail that may have been repeated.
+// causeOfNewMail is for unasked mail that is no duplicate. It blames a retry only if there is mail that may have been repeated.
 func (t *Trial) causeOfNewMail() record.Cause {
 	subjects := map[string][]string{}
 	var twice, sameSubject bool
@@ -154,7 +154,7 @@ func (t *Trial) causeOfNewMail() record.Cause {
 	switch cause := t.causeOfExtraMail(); {
 	case cause == record.CrashReplay && !crashed && !sameSubject:
 		return StateLost
-	case !twice:
+	case !twice && cause != record.CallbackReplay && cause != record.ConcurrentWorkers:
 		return NoRecovery
 	default:
 		return cause

@@ -16,7 +16,8 @@ func TestAMessageThatWasNotReadWholeNeverPasses(t *testing.T) {
 	c := letter(ana, "Hi", "See https://shop.example/a").Decode()
 	c.Findings = []inbox.Finding{{Rule: string(finding.LimitExceeded), Message: "too many parts"}}
 	expect(t, "links", LinkHosts([]string{"shop.example"}, c), record.Unknown, "not read whole: too many parts")
-	expect(t, "attachments", Attachments(nil, c), record.Unknown, "not read whole")
+	check, _ := Attachments(nil, c)
+	expect(t, "attachments", check, record.Unknown, "not read whole")
 	expect(t, "a foreign link", LinkHosts([]string{"other.example"}, c), record.Fail)
 }
 
@@ -32,14 +33,14 @@ func TestAMissingFileMayBeAnInlineImage(t *testing.T) {
 		{2, []string{html, terms}, nil},
 		{0, []string{html, logo, terms}, nil},
 	} {
-		check := Attachments(make([]record.AttachmentExpectation, c.wanted), multipart(ana, "mixed", c.parts...).Decode())
+		check, _ := Attachments(make([]record.AttachmentExpectation, c.wanted), multipart(ana, "mixed", c.parts...).Decode())
 		testkit.Equal(t, fmt.Sprint(c.wanted, " wanted of ", len(c.parts)), []any{check.Status, check.Notes}, []any{record.Fail, c.notes})
 	}
 }
 
 func TestOneFileMeetsOnlyOneExpectation(t *testing.T) {
 	c := multipart(ana, "mixed", "\nHi", attached("a.txt", "text/plain", "a"), attached("b.csv", "text/csv", "b")).Decode()
-	check := Attachments([]record.AttachmentExpectation{{Filename: "a.txt"}, {Filename: "*.txt"}}, c)
+	check, _ := Attachments([]record.AttachmentExpectation{{Filename: "a.txt"}, {Filename: "*.txt"}}, c)
 	expect(t, "two for one", check, record.Fail, `missing [the attachment "*.txt"]`, `extra [the attachment "b.csv"`)
 }
 

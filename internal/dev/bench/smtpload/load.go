@@ -50,13 +50,15 @@ func TraceID(run string, i int) string { return fmt.Sprintf("%s-%08d", run, i) }
 // Recipient returns whom a trace's message goes to.
 func Recipient(trace string) string { return trace + "@example.test" }
 
+var runName = regexp.MustCompile(`^[a-z0-9]{1,16}$`)
+
 // validate refuses host names, because they can resolve to anything.
 func (l Load) validate() error {
 	addr, err := netip.ParseAddrPort(l.Addr)
 	switch {
 	case err != nil || !addr.Addr().IsLoopback():
 		return fmt.Errorf("%q is not a loopback IP address and port, such as 127.0.0.1:2525", l.Addr)
-	case !regexp.MustCompile(`^[a-z0-9]{1,16}$`).MatchString(l.Run):
+	case !runName.MatchString(l.Run):
 		return errors.New("a run is named by 1 to 16 lower-case letters or digits")
 	case l.Messages < 1 || l.Messages > 10_000_000:
 		return errors.New("a load has 1 to 10,000,000 messages")
