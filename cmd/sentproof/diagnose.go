@@ -38,7 +38,7 @@ func (c *diagnoseCmd) Run(ctx context.Context, con console) error {
 	if c.Window < 0 {
 		return errors.New("--window cannot be negative")
 	}
-	defer budgetMemory()()
+	budgetMemory()
 	result := gather.Job{
 		Sources: c.Mail, Logs: c.Log, Stdin: con.in, Trace: c.Trace, Window: c.Window, TraceHeaders: c.TraceHeader, Tools: c.Tool,
 		Progress: func(messages, lines int) {

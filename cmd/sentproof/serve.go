@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"time"
 
 	"github.com/sentproof/sentproof/internal/serve/server"
@@ -72,7 +71,7 @@ func (c *serveCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(limitGarbage(c.Data != ""))
+	limitGarbage(c.Data != "")
 	s, err := server.Start(config)
 	if err != nil {
 		return err

@@ -23,6 +23,22 @@ type entry struct {
 // posting links the entries that share a key, newest first. Posting 0 ends every chain.
 type posting struct{ slot, older uint32 }
 
+// postings is a list in blocks. One slice would leave a large copy behind whenever it grew.
+type postings [][]posting
+
+const postingsBlock = 1 << 14
+
+func (p postings) at(i uint32) posting { return p[i/postingsBlock][i%postingsBlock] }
+
+func (p *postings) add(next posting) (i uint32) {
+	if len((*p)[len(*p)-1]) == postingsBlock {
+		*p = append(*p, make([]posting, 0, postingsBlock))
+	}
+	last := len(*p) - 1
+	(*p)[last] = append((*p)[last], next)
+	return uint32(last*postingsBlock + len((*p)[last]) - 1)
+}
+
 // catalog lists the records in the order of their cursors, and indexes them by key.
 //
 // Keys are known by a 64-bit hash with a random seed: among ten million keys,
@@ -35,7 +51,7 @@ type catalog struct {
 
 	seed     maphash.Seed
 	newest   map[keyHash]uint32
-	postings []posting
+	postings postings
 
 	// marks holds the flags and tags of the messages that have any, and tagged the messages of each folded tag.
 	marks  map[inbox.Cursor]marks
@@ -62,7 +78,7 @@ type tagged struct {
 
 func newCatalog() *catalog {
 	return &catalog{
-		seed: maphash.MakeSeed(), newest: map[keyHash]uint32{}, postings: make([]posting, 1),
+		seed: maphash.MakeSeed(), newest: map[keyHash]uint32{}, postings: postings{{{}}},
 		marks: map[inbox.Cursor]marks{}, tagged: map[string]*tagged{},
 	}
 }
@@ -122,11 +138,10 @@ func (c *catalog) hash(k key) keyHash {
 
 func (c *catalog) link(hash keyHash, slot uint32) {
 	older := c.newest[hash]
-	if older != 0 && c.postings[older].slot == slot {
+	if older != 0 && c.postings.at(older).slot == slot {
 		return
 	}
-	c.newest[hash] = uint32(len(c.postings))
-	c.postings = append(c.postings, posting{slot, older})
+	c.newest[hash] = c.postings.add(posting{slot, older})
 }
 
 func (c *catalog) setMarks(e *entry, m marks) {
@@ -168,9 +183,9 @@ func (c *catalog) setState(slot int) {
 
 // compact rebuilds the catalog without its dead entries.
 func (c *catalog) compact() {
-	entries, newest, postings := c.entries, c.newest, c.postings
+	entries, newest, old := c.entries, c.newest, c.postings
 	c.entries = make([]entry, 0, len(entries)-c.dead)
-	c.newest, c.postings, c.dead, c.first = make(map[keyHash]uint32, len(newest)/2), make([]posting, 1), 0, [kinds]int{}
+	c.newest, c.postings, c.dead, c.first = make(map[keyHash]uint32, len(newest)/2), postings{{{}}}, 0, [kinds]int{}
 	c.states = [2][]uint64{}
 	moved := make([]uint32, len(entries))
 	for slot, e := range entries {
@@ -182,8 +197,8 @@ func (c *catalog) compact() {
 	}
 	var chain []uint32
 	for hash, at := range newest {
-		for chain = chain[:0]; at != 0; at = postings[at].older {
-			if slot := postings[at].slot; !entries[slot].dead {
+		for chain = chain[:0]; at != 0; at = old.at(at).older {
+			if slot := old.at(at).slot; !entries[slot].dead {
 				chain = append(chain, moved[slot])
 			}
 		}
@@ -221,8 +236,8 @@ func (c *catalog) newestFirst(keys []key, after inbox.Cursor) iter.Seq[*entry] {
 		for i, k := range keys {
 			chains[i] = c.newest[c.hash(k)]
 		}
-		for at := chains[0]; at != 0; at = c.postings[at].older {
-			slot := c.postings[at].slot
+		for at := chains[0]; at != 0; at = c.postings.at(at).older {
+			slot := c.postings.at(at).slot
 			e := &c.entries[slot]
 			if e.cursor <= after || !e.dead && c.allReach(chains[1:], slot) && !yield(e) {
 				return
@@ -234,10 +249,10 @@ func (c *catalog) newestFirst(keys []key, after inbox.Cursor) iter.Seq[*entry] {
 // allReach moves each chain back to a slot, and says whether all of them have it.
 func (c *catalog) allReach(chains []uint32, slot uint32) bool {
 	for i := range chains {
-		for chains[i] != 0 && c.postings[chains[i]].slot > slot {
-			chains[i] = c.postings[chains[i]].older
+		for chains[i] != 0 && c.postings.at(chains[i]).slot > slot {
+			chains[i] = c.postings.at(chains[i]).older
 		}
-		if chains[i] == 0 || c.postings[chains[i]].slot != slot {
+		if chains[i] == 0 || c.postings.at(chains[i]).slot != slot {
 			return false
 		}
 	}
