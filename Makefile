@@ -4,6 +4,8 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 # The linter's cache holds paths, so one that another checkout has filled gives wrong findings.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
+# Many tests wait for a deadline, so more run at once than there are cores. Vetting is left to lint.
+TEST = go test -vet=off -p 4 -parallel 6
 FUZZTIME ?= 2m
 INTEROP = $(shell grep -rl --include='*_test.go' '^//go:build interop' internal | xargs -n1 dirname | sort -u | sed 's,^,./,')
 
@@ -12,16 +14,16 @@ INTEROP = $(shell grep -rl --include='*_test.go' '^//go:build interop' internal 
 build:
 	go build -o bin/sentproof ./cmd/sentproof
 
-# Needs only Go. Vetting is left to lint, here and below.
+# Needs only Go.
 test:
-	go test -vet=off ./...
+	$(TEST) ./...
 
 race:
-	CGO_ENABLED=1 go test -vet=off -race -shuffle=on -timeout 30m ./...
+	CGO_ENABLED=1 $(TEST) -race -shuffle=on -timeout 30m ./...
 
 # Needs the programs that .ci/install installs, and ../shared/corpus.
 interop:
-	go test -vet=off -tags interop -count=1 -parallel 4 -timeout 30m $(INTEROP)
+	$(TEST) -tags interop -count=1 -timeout 30m $(INTEROP)
 
 lint:
 	go vet -tags interop ./...

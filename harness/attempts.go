@@ -41,6 +41,11 @@ func (t Attempts) do(ctx context.Context, a *stepRun) {
 		a.unknown("attempts that can be counted", err.Error())
 		return
 	}
+	if a.isSeeded(want.To) && len(judge.Tries(a.strays().Attempts, want.To)) > 0 {
+		a.unknown("attempts that can be counted", "an attempt for "+want.To+" has no trace, and others may use that address").Next =
+			"use an address of the run's own, or a sink of its own"
+		return
+	}
 	a.Step.Expect = &record.Expectation{Attempts: &want}
 	seen := a.view.Look()
 	judge.CheckAttempts(&a.subs, want, judge.Tries(seen.Attempts, want.To), a.isDrained(seen))

@@ -183,10 +183,11 @@ func TestATestsOwnFailureIsNotCalledUnknown(t *testing.T) {
 func TestAPageThatMatchesLessWellThanItSeems(t *testing.T) {
 	t.Parallel()
 	opens := func(name string, state record.State, says string, strict bool, page string, q harness.Request) trial {
-		return trial{name, state, says, harness.Options{Strict: strict}, func(s shop) {
+		return trial{name, state, says, harness.Options{Strict: strict, Within: brief}, func(s shop) {
+			q.Within = patient
 			q.URL = s.serve(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>" + page)) })
 			s.sendSound(s.ana, "Hi", "hi")
-			s.ExpectMail(harness.Mail{})
+			s.ExpectMail(harness.Mail{Within: patient})
 			s.Open(q)
 			s.Drained()
 		}}

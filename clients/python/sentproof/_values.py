@@ -18,13 +18,13 @@ Text: TypeAlias = str | int | float | bool | os.PathLike[str]
 TextList: TypeAlias = Text | Sequence[Text]
 TextMap: TypeAlias = Mapping[str, Text | None]
 Duration: TypeAlias = str | timedelta | float
-"""A text such as "2s" or "7d", a timedelta, or milliseconds from 100 on."""
+"""A text such as "2s" or "7d", a timedelta, or milliseconds from 20 on."""
 Patterns: TypeAlias = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
 """Regular expressions, which must keep to RE2's syntax."""
 
 T = TypeVar("T")
 
-_LOOKS_LIKE_SECONDS = 100
+_LOOKS_LIKE_SECONDS = 20
 """Python counts in seconds, and a watch of 5 ms in place of 5 s would pass whatever comes."""
 
 

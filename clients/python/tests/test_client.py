@@ -49,7 +49,7 @@ def test_none_is_null_where_json_is_wanted():
         mail.close()
 
 
-@pytest.mark.parametrize("seconds", [0.5, 5, 60])
+@pytest.mark.parametrize("seconds", [0.5, 5, 15])
 def test_a_number_that_looks_like_seconds_needs_a_unit(seconds):
     with pytest.raises(ValueError, match=f'write "{seconds}s" or "{seconds}ms"'):
         sentproof.start(settle=seconds)

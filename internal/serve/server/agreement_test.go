@@ -170,6 +170,19 @@ func TestNoMailForASeededAddressSeesMailWithoutATrace(t *testing.T) {
 	}
 }
 
+func TestAttemptsWithoutATraceAreNotCountedAsNone(t *testing.T) {
+	t.Parallel()
+	f := start(t, Config{})
+	run := f.startRun()
+	f.send("admin@example.test", "News")
+	_, err := run.Snapshot(t.Context())
+	testkit.Must(t, err)
+	for to, failed := range map[string]bool{"admin@example.test": true, "other@example.test": false} {
+		testkit.Equal(t, to, run.Do(t.Context(), harness.Label{}, harness.Attempts{To: to}).Failed, failed)
+	}
+	run.Close(t.Context())
+}
+
 func TestARunOutlivesARestartOfItsServerOnlyIfItBeganAfterIt(t *testing.T) {
 	t.Parallel()
 	before := start(t, Config{})

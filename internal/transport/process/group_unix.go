@@ -2,7 +2,10 @@
 
 package process
 
-import "syscall"
+import (
+	"strconv"
+	"syscall"
+)
 
 func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
@@ -46,7 +49,7 @@ func (g *Group) signalGroup(signal syscall.Signal) bool {
 		return true
 	}
 	if !g.emptied.Swap(true) {
-		tellGuard('-', g.cmd.Process.Pid)
+		tellGuard('-', strconv.Itoa(g.cmd.Process.Pid))
 	}
 	return false
 }

@@ -34,4 +34,4 @@ func (g *Group) kill() {
 // Windows has no signals for groups, and no guard to send them.
 func (g *Group) signalGroup(int) bool { return false }
 func startGuard()                     {}
-func tellGuard(rune, any)             {}
+func tellGuard(rune, string)          {}

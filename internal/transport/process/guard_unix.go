@@ -47,4 +47,4 @@ var guard = sync.OnceValue(func() io.Writer {
 
 func startGuard() { guard() }
 
-func tellGuard(change rune, item any) { fmt.Fprintf(guard(), "%c %v\n", change, item) }
+func tellGuard(change rune, item string) { fmt.Fprintf(guard(), "%c %s\n", change, item) }

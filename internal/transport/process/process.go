@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,7 +91,7 @@ func Start(command Command, stdout, stderr io.Writer) (*Group, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	tellGuard('+', g.cmd.Process.Pid)
+	tellGuard('+', strconv.Itoa(g.cmd.Process.Pid))
 	running.Store(g, nil)
 	go g.watch()
 	go func() { copying.Wait(); close(g.drained) }()
@@ -166,7 +167,7 @@ func (g *Group) Kill() {
 			time.Sleep(killPoll)
 		}
 		if !g.emptied.Swap(true) {
-			tellGuard('-', g.cmd.Process.Pid)
+			tellGuard('-', strconv.Itoa(g.cmd.Process.Pid))
 		}
 		running.Delete(g)
 	}
