@@ -6,12 +6,12 @@
     for (const {shadowRoot} of root.querySelectorAll("*")) {
       if (!shadowRoot) continue;
       for (const child of shadowRoot.children) {
-        if (child.checkVisibility()) texts.push(child.innerText);
+        if (child instanceof HTMLElement && child.checkVisibility()) texts.push(child.innerText);
       }
       enter(shadowRoot);
     }
   };
   enter(document);
-  const html = document.documentElement.outerHTML.replace(/<noscript[^]*?<\/noscript>/gi, "");
+  const html = document.documentElement.outerHTML.replace(/<noscript.*?<\/noscript>/gis, "");
   return {URL: location.href, HTML: html, Text: texts.join("\n")};
 }

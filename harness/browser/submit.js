@@ -4,7 +4,7 @@
  * @returns {Promise<string>} why the form was not sent, or ""
  */
 async (selector, filled) => {
-  const controls = document.querySelectorAll(selector);
+  const controls = /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll(selector));
   for (const edit of filled.edits) {
     const control = controls[edit.control], values = edit.values ?? [];
     if (control.type === "checkbox" || control.type === "radio") {
@@ -15,7 +15,7 @@ async (selector, filled) => {
       for (const option of control.options) option.selected = values.includes(option.value);
     } else if (!edit.typed || control.value !== values[0]) {
       // Frameworks replace the element's own setter, and then miss the change.
-      Object.getOwnPropertyDescriptor(Object.getPrototypeOf(control), "value").set.call(control, values[0] ?? "");
+      Object.getOwnPropertyDescriptor(Object.getPrototypeOf(control), "value")?.set?.call(control, values[0] ?? "");
     }
     for (const name of ["input", "change"]) control.dispatchEvent(new Event(name, {bubbles: true}));
   }
@@ -25,7 +25,8 @@ async (selector, filled) => {
   if (button?.matches(":disabled")) return `the button "${button.innerText || button.value}" is disabled`;
   // The button's own script may still mend a field, so only the browser's objection counts.
   let objection = "", begun = false;
-  const object = (/** @type {Event} */ {target}) => {
+  const object = (/** @type {Event} */ event) => {
+    const target = /** @type {HTMLInputElement} */ (event.target);
     if (target.form === form) objection ||= `field "${target.name || target.id}": ${target.validationMessage}`;
   };
   const begin = () => { begun = true; };

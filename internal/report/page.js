@@ -1,13 +1,21 @@
 "use strict";
-const list = document.getElementById("runs");
-const results = [...list.querySelectorAll(".result")];
-const tools = document.getElementById("tools");
+
+/** @type {(within: ParentNode, selector: string) => HTMLElement[]} */
+const all = (within, selector) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+
+const list = /** @type {HTMLElement} */ (document.getElementById("runs"));
+const results = all(list, ".result");
+const tools = /** @type {HTMLFormElement} */ (document.getElementById("tools"));
+const field = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (tools.elements.namedItem(name));
+/** @type {Map<HTMLElement, string>} */
+const searched = new Map();
+/** @type {Map<HTMLElement, Promise<void>>} */
 const unpacking = new Map();
 
 // unpack gives a run its whole content. The HTML is the report's own, and was escaped when it was written.
-function unpack(result) {
-  const body = result.querySelector("[data-packed]");
-  if (body && !unpacking.has(body)) {
+function unpack(/** @type {HTMLElement} */ result) {
+  const [body] = all(result, "[data-packed]");
+  if (body?.dataset.packed && !unpacking.has(body)) {
     const base64 = body.dataset.packed.replaceAll("-", "+").replaceAll("_", "/");
     const bytes = Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
@@ -19,37 +27,38 @@ function unpack(result) {
   return unpacking.get(body);
 }
 
-function loadFrames(within) {
-  for (const holder of within.querySelectorAll("[data-html]")) {
+function loadFrames(/** @type {HTMLElement} */ within) {
+  for (const holder of all(within, "[data-html]")) {
     if (holder.closest("details:not([open])")) continue;
     const frame = document.createElement("iframe");
     frame.setAttribute("sandbox", "");
-    frame.title = holder.dataset.title;
-    frame.srcdoc = holder.dataset.html;
+    frame.title = holder.dataset.title ?? "";
+    frame.srcdoc = holder.dataset.html ?? "";
     delete holder.dataset.html;
     holder.replaceChildren(frame);
   }
 }
 
 document.addEventListener("toggle", async ({ target }) => {
-  if (!target.open) return;
+  if (!(target instanceof HTMLDetailsElement && target.open)) return;
   await unpack(target);
   loadFrames(target);
 }, true);
 
 function filter() {
-  const words = tools.elements.text.value.toLowerCase().split(/\s+/);
-  const state = tools.elements.state.value;
+  const words = field("text").value.toLowerCase().split(/\s+/);
+  const state = field("state").value;
   for (const result of results) {
-    result.searched ??= [result.firstElementChild.textContent, result.dataset.fault, result.dataset.find].join(" ").toLowerCase();
-    result.hidden = (state && result.dataset.state !== state) || !words.every((word) => result.searched.includes(word));
+    const text = searched.get(result) ?? [result.firstElementChild?.textContent, result.dataset.fault, result.dataset.find].join(" ").toLowerCase();
+    searched.set(result, text);
+    result.hidden = (state !== "" && result.dataset.state !== state) || !words.every((word) => text.includes(word));
   }
-  for (const group of list.querySelectorAll(".group")) group.hidden = !group.querySelector(".result:not([hidden])");
-  tools.elements.count.value = `${results.filter((result) => !result.hidden).length} of ${results.length} runs`;
+  for (const group of all(list, ".group")) group.hidden = !group.querySelector(".result:not([hidden])");
+  field("count").value = `${results.filter((result) => !result.hidden).length} of ${results.length} runs`;
 }
 
 function group() {
-  const key = tools.elements.group.value;
+  const key = field("group").value;
   const groups = key ? Map.groupBy(results, (result) => result.dataset[key] || "Nothing went wrong") : new Map([["", results]]);
   list.replaceChildren(...[...groups].map(([name, members]) => {
     const section = document.createElement("div");
@@ -69,22 +78,22 @@ async function reveal() {
   const target = document.getElementById(id);
   if (!target) return;
   if (target.closest("[hidden]")) {
-    tools.elements.text.value = tools.elements.state.value = "";
+    field("text").value = field("state").value = "";
     filter();
   }
-  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  for (let fold = target.closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) fold.open = true;
   target.scrollIntoView();
 }
 
 if (tools) {
   tools.hidden = false;
   tools.addEventListener("submit", (event) => event.preventDefault());
-  tools.addEventListener("input", ({ target }) => (target.name === "group" ? group() : filter()));
-  for (const link of document.querySelectorAll("a[data-filter]")) {
+  tools.addEventListener("input", ({ target }) => (target === field("group") ? group() : filter()));
+  for (const link of all(document, "a[data-filter]")) {
     link.addEventListener("click", (event) => {
       event.preventDefault();
-      tools.elements.text.value = link.dataset.filter;
-      tools.elements.state.value = link.dataset.state ?? "";
+      field("text").value = link.dataset.filter ?? "";
+      field("state").value = link.dataset.state ?? "";
       filter();
       tools.scrollIntoView();
     });

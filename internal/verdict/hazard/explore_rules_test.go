@@ -97,6 +97,13 @@ func TestAnEndByQuietIsNoted(t *testing.T) {
 	}
 }
 
+func TestATestWithoutATriggerIsToldSo(t *testing.T) {
+	for kind, notes := range map[record.StepKind]int{record.StepHTTP: 0, record.StepEffect: 1} {
+		found, _ := explored(t.Context(), Explorer{}, func(test *Test) { test.Steps = []Step{{Kind: kind}} }, func(*Trial, *Outcome) {})
+		testkit.Equal(t, "notes", strings.Count(strings.Join(found.Notes, ""), "no step triggers"), notes)
+	}
+}
+
 func clocked(test *Test) {
 	only(record.HazardLostAck)(test)
 	test.Clock = true

@@ -4,7 +4,7 @@ python3 through_anymail.py BACKEND. Variables: PROVIDER_URL TO REFUSED TRACE
 """
 import os
 import sys
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
 
@@ -15,7 +15,7 @@ settings.configure(EMAIL_BACKEND=f"anymail.backends.{BACKEND}.EmailBackend", ANY
     "POSTMARK_SERVER_TOKEN": "a", "POSTMARK_API_URL": URL + "/",
 })
 
-from anymail.message import AnymailMessage  # noqa: E402 (it reads the settings)
+from anymail.message import AnymailMessage
 
 message = AnymailMessage("Grüße", "Hello", '"Shop, Inc." <shop@example.test>',
                          [os.environ["TO"], os.environ["REFUSED"]], tags=["receipt"],
@@ -23,6 +23,6 @@ message = AnymailMessage("Grüße", "Hello", '"Shop, Inc." <shop@example.test>',
 message.attach_alternative("<p>Hello</p>", "text/html")
 message.attach("invoice.txt", "total: 42", "text/plain")
 if BACKEND != "postmark":
-    message.send_at = datetime.now(timezone.utc) + timedelta(days=1)
+    message.send_at = datetime.now(UTC) + timedelta(days=1)
 message.send()
 print(*(recipient.status for recipient in message.anymail_status.recipients.values()))

@@ -60,7 +60,7 @@ function patch(shown, fresh) {
       next = next.nextSibling;
       text.remove();
     }
-    if (child === next) next = next.nextSibling;
+    if (child === next) next = child.nextSibling;
     else shown.insertBefore(child, next);
   }
 }
